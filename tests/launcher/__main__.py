@@ -1,0 +1,39 @@
+"""Starts an engine, prints its address as one line of JSON, and runs until stdin closes."""
+
+import argparse
+import contextlib
+import json
+import sys
+from collections.abc import Iterator
+
+from launcher import mongodb
+
+
+@contextlib.contextmanager
+def _mongodb(options: argparse.Namespace) -> Iterator[dict[str, str]]:
+    with mongodb.TOPOLOGIES[options.topology](options.version) as deployment:
+        yield {"upstream": deployment.upstream, "uri": deployment.uri()}
+
+
+def _parser() -> argparse.ArgumentParser:
+    """Each engine's `start` yields what to print: at least the gateway's `upstream`."""
+    parser = argparse.ArgumentParser(prog="tests/launch.py", description=__doc__)
+    engines = parser.add_subparsers(required=True, metavar="ENGINE")
+
+    engine = engines.add_parser("mongodb", help="mongod, a replica set or a sharded cluster")
+    engine.add_argument("--topology", choices=mongodb.TOPOLOGIES, default="standalone")
+    engine.add_argument("--version", choices=mongodb.VERSIONS, default=mongodb.DEFAULT_VERSION)
+    engine.set_defaults(start=_mongodb)
+
+    return parser
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    with contextlib.suppress(KeyboardInterrupt), options.start(options) as addresses:
+        print(json.dumps(addresses), flush=True)
+        sys.stdin.read()
+
+
+if __name__ == "__main__":
+    main()
