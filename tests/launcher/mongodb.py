@@ -145,13 +145,12 @@ def _direct(address: str) -> Client:
 
 
 def _initiate(name: str, members: list[str]) -> None:
-    """Forms a set in which only the first member votes, and so needs no election."""
+    """Forms a set in which only the first member votes, and so is sure to be its primary."""
     first, *others = ({"_id": index, "host": host} for index, host in enumerate(members))
     config = {
         "_id": name,
         "members": [first, *({**other, "votes": 0, "priority": 0} for other in others)],
-        # A step-down hands over at once. The long timeout keeps a busy machine from electing.
-        "settings": {"heartbeatIntervalMillis": 500, "electionTimeoutMillis": 60_000},
+        "settings": {"heartbeatIntervalMillis": 500, "electionTimeoutMillis": 1000},
     }
     with _direct(members[0]) as client:
         client.admin.command("replSetInitiate", config)
@@ -161,6 +160,8 @@ def _initiate(name: str, members: list[str]) -> None:
 def _let_all_vote(client: Client) -> None:
     config = client.admin.command("replSetGetConfig")["config"]
     del config["term"]
+    # A busy machine must not cause an election. A step-down still hands over at once.
+    config["settings"]["electionTimeoutMillis"] = 60_000
     # A reconfiguration may add only one voter.
     for member in config["members"][1:]:
         member.update(votes=1, priority=1)
