@@ -6,13 +6,19 @@ import json
 import sys
 from collections.abc import Iterator
 
-from launcher import mongodb
+from launcher import cql, mongodb
 
 
 @contextlib.contextmanager
 def _mongodb(options: argparse.Namespace) -> Iterator[dict[str, str]]:
     with mongodb.TOPOLOGIES[options.topology](options.version) as deployment:
         yield {"upstream": deployment.upstream, "uri": deployment.uri()}
+
+
+@contextlib.contextmanager
+def _cassandra(options: argparse.Namespace) -> Iterator[dict[str, str]]:
+    with cql.cluster(options.nodes, options.version) as deployment:
+        yield {"upstream": deployment.upstream, "user": cql.USER, "password": cql.PASSWORD}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -24,6 +30,11 @@ def _parser() -> argparse.ArgumentParser:
     engine.add_argument("--topology", choices=mongodb.TOPOLOGIES, default="standalone")
     engine.add_argument("--version", choices=mongodb.VERSIONS, default=mongodb.DEFAULT_VERSION)
     engine.set_defaults(start=_mongodb)
+
+    engine = engines.add_parser("cassandra", help="one node or a cluster, with a login")
+    engine.add_argument("--nodes", type=int, default=1)
+    engine.add_argument("--version", choices=cql.VERSIONS, default=cql.DEFAULT_VERSION)
+    engine.set_defaults(start=_cassandra)
 
     return parser
 
