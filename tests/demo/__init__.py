@@ -1,0 +1,1 @@
+"""The applications of `cargo demo`. Each takes the address of the gateway."""
