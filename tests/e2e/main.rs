@@ -35,6 +35,7 @@ fn pytest(area: &str) -> Result<()> {
     let output = in_virtualenv("pytest")
         .arg(format!("tests/e2e/{area}"))
         .env("GATEWAY_BINARY", build_gateway("dev")?)
+        .env("DYNOXIDE_BINARY", env!("CARGO_BIN_EXE_dynoxide"))
         .output()?;
     print!("{}", String::from_utf8_lossy(&output.stdout));
     eprint!("{}", String::from_utf8_lossy(&output.stderr));

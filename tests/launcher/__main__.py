@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 
-from launcher import cql, mongodb
+from launcher import cql, dynamodb, mongodb
 
 
 @contextlib.contextmanager
@@ -19,6 +19,12 @@ def _mongodb(options: argparse.Namespace) -> Iterator[dict[str, str]]:
 def _cassandra(options: argparse.Namespace) -> Iterator[dict[str, str]]:
     with cql.cluster(options.nodes, options.version) as deployment:
         yield {"upstream": deployment.upstream, "user": cql.USER, "password": cql.PASSWORD}
+
+
+@contextlib.contextmanager
+def _dynamodb(_: argparse.Namespace) -> Iterator[dict[str, str]]:
+    with dynamodb.dynoxide() as endpoint:
+        yield {"upstream": endpoint.upstream, "endpoint": endpoint.url}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,6 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     engine.add_argument("--nodes", type=int, default=1)
     engine.add_argument("--version", choices=cql.VERSIONS, default=cql.DEFAULT_VERSION)
     engine.set_defaults(start=_cassandra)
+
+    engines.add_parser("dynamodb", help="dynoxide, in memory").set_defaults(start=_dynamodb)
 
     return parser
 

@@ -2,9 +2,11 @@
 //! real engines that the Python package in `launcher/` installs and starts.
 
 mod binary;
+mod dynoxide;
 mod launcher;
 
 pub use binary::build_gateway;
+pub use dynoxide::start_dynoxide;
 pub use launcher::{Engine, in_virtualenv};
 
 use std::path::Path;
