@@ -70,7 +70,8 @@ def mongosh(home):
     settings.write_text(json.dumps(offline))
     project = npm_project(DRIVERS / "node/mongosh")
     shell = [tool("node"), project / "node_modules/.bin/mongosh"]
-    return ["env", f"HOME={home}", *shell, "--quiet", "--file", project / "scenario.js"]
+    environment = [f"HOME={home}", "MONGOSH_FORCE_DISABLE_TELEMETRY_FOR_TESTING=1"]
+    return ["env", *environment, *shell, "--quiet", "--file", project / "scenario.js"]
 
 
 def rust(_):
