@@ -2,6 +2,8 @@
 //!
 //! While working on one, run pytest itself: `tests/launch.py run pytest tests/e2e/mongodb`.
 
+mod demo;
+
 use anyhow::{Result, ensure};
 use shapegate_tests::{build_gateway, in_virtualenv, root};
 

@@ -3,7 +3,9 @@
 import pytest
 from bson import Regex
 
+from e2e.mongodb import more_cases
 from e2e.mongodb.cases import CASES, build_shop, verdict, wrong_verdicts
+from e2e.mongodb.more_cases import aggregate, find
 from launcher import mongodb
 
 WRITES = {"update", "delete", "findAndModify", "findandmodify"}
@@ -15,6 +17,12 @@ def test_every_case_gets_its_verdict_cold_and_warm(client, order):
     assert len(CASES) == 120
     assert wrong_verdicts(client, CASES[::order]) == {}
     assert wrong_verdicts(client, CASES[::order]) == {}
+
+
+@pytest.mark.on("mongod", "mongos")
+@pytest.mark.parametrize("order", [1, -1], ids=["forwards", "backwards"])
+def test_further_cases_get_their_verdict(client, order):
+    assert wrong_verdicts(client, more_cases.CASES[::order]) == {}
 
 
 @pytest.mark.on("replica_set")
@@ -49,12 +57,8 @@ def test_allowed_cases_are_answered_as_without_the_gateway(client, direct):
             assert answer(client, case["command"]) == answer(direct, case["command"]), case["name"]
 
 
-def find(collection, query, **options):
-    return {"find": collection, "filter": query, **options}
-
-
 def sample(size):
-    return {"aggregate": "products", "pipeline": [{"$sample": {"size": size}}], "cursor": {}}
+    return aggregate("products", {"$sample": {"size": size}})
 
 
 INDEXED_THEN_SCAN = {

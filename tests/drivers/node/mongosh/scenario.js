@@ -32,6 +32,7 @@ const groups = orders.aggregate([
 results.spent = groups.toArray().map((group) => group.spent);
 
 const changes = orders.watch();
+changes.disableBlockWarnings();
 const session = db.getMongo().startSession();
 const store = session.getDatabase("store");
 session.startTransaction();
