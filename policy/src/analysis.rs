@@ -1,5 +1,6 @@
 //! What follows from a shape alone, and the verdict on one query of that shape.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -153,8 +154,7 @@ impl Analysis {
 
     /// Says what is wrong and how to fix it, with no values.
     ///
-    /// `shown` is the canonical shape. Without it the caller is a stranger to the database, and
-    /// is told nothing about indexes.
+    /// `shown` is the canonical shape that the query is counted under, if it has one.
     pub fn explain(
         &self,
         rule: Rule,
@@ -162,21 +162,19 @@ impl Analysis {
         seen: &Seen,
         shown: Option<&Shape>,
     ) -> String {
-        let own = FieldNames::default().canonical(&self.shape);
-        let shape = shown.unwrap_or(&own);
+        let own = || Cow::Owned(FieldNames::default().canonical(&self.shape));
+        let shape = &shown.map_or_else(own, Cow::Borrowed);
         let case = self.case(
             verdict.candidate,
             &seen.facts,
             seen.access,
             seen.route.as_deref(),
         );
-        let explanation = match (rule, shown) {
-            (Rule::Scan | Rule::WrongIndex, None) => {
-                format!("{shape} may not run as it is planned.")
-            }
-            _ => rule.explain(&Case { shape, ..case }),
-        };
-        format!("{explanation} Shape {}.", shape.id())
+        format!(
+            "{} Shape {}.",
+            rule.explain(&Case { shape, ..case }),
+            shape.id()
+        )
     }
 
     #[inline]

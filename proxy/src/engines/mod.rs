@@ -1,0 +1,31 @@
+//! What ties each protocol to sockets: which listeners it has, and whom it dials.
+
+use std::sync::Arc;
+
+use shapegate_policy::{Mistake, Notation};
+
+use crate::config::Scheme;
+use crate::server::Upstream;
+
+pub const NOTATIONS: &[&dyn Notation] = &[];
+
+pub fn notation(engine: &str) -> Result<&'static dyn Notation, Mistake> {
+    let found = NOTATIONS
+        .iter()
+        .find(|notation| notation.engine() == engine);
+    let known = NOTATIONS.iter().map(|notation| notation.engine());
+    found
+        .copied()
+        .ok_or_else(|| Mistake::unknown("engine", engine, known))
+}
+
+/// Starts listening for an upstream, and returns what to paste into the application.
+pub(crate) async fn start(upstream: &Arc<Upstream>) -> anyhow::Result<String> {
+    match upstream.config.upstream.scheme {
+        Scheme::Mongodb | Scheme::MongodbSrv => anyhow::bail!("MongoDB is not served yet"),
+        Scheme::Cql => anyhow::bail!("CQL is not served yet"),
+        Scheme::DynamodbRegion | Scheme::DynamodbEndpoint => {
+            anyhow::bail!("DynamoDB is not served yet")
+        }
+    }
+}

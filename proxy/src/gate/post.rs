@@ -1,0 +1,69 @@
+//! What the gates of one upstream share across threads.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arc_swap::ArcSwap;
+use shapegate_policy::{Notation, Policy};
+use shapegate_protocol::ProbeResult;
+
+use crate::config::Mode;
+use crate::ledger::Ledger;
+
+/// The post that the gates of one upstream stand at: its orders, and its ledger.
+pub struct Post {
+    /// The name of the upstream.
+    pub name: String,
+    pub notation: &'static dyn Notation,
+    pub ledger: Ledger,
+    orders: ArcSwap<Orders>,
+    /// Counts changes of orders, so that a gate can tell by one read that it is up to date.
+    generation: AtomicU64,
+    probes: [AtomicU64; 3],
+}
+
+/// The mode and the policy. They change together, so that no request sees one without the other.
+pub struct Orders {
+    pub mode: Mode,
+    pub policy: Arc<Policy>,
+}
+
+impl Post {
+    pub fn new(
+        name: String,
+        notation: &'static dyn Notation,
+        orders: Orders,
+        most_shapes: usize,
+    ) -> Self {
+        Self {
+            name,
+            notation,
+            ledger: Ledger::new(most_shapes),
+            orders: ArcSwap::from_pointee(orders),
+            generation: AtomicU64::new(0),
+            probes: Default::default(),
+        }
+    }
+
+    pub fn orders(&self) -> Arc<Orders> {
+        self.orders.load_full()
+    }
+
+    pub fn set_orders(&self, orders: Orders) {
+        self.orders.store(Arc::new(orders));
+        self.generation.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn probes(&self, result: ProbeResult) -> u64 {
+        self.probes[result as usize].load(Ordering::Relaxed)
+    }
+
+    pub(super) fn count_probe(&self, result: ProbeResult) {
+        self.probes[result as usize].fetch_add(1, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Acquire)
+    }
+}

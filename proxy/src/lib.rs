@@ -1,0 +1,16 @@
+//! The `shapegate` program: listeners, the relay, meters, admin pages and the command line.
+//!
+//! This is a library only so that benchmarks can reach the gate. It has no stable interface.
+
+mod admin;
+mod commands;
+pub mod config;
+pub mod engines;
+pub mod gate;
+pub mod ledger;
+mod log;
+pub mod net;
+pub mod relay;
+pub mod server;
+
+pub use commands::run;

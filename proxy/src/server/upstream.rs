@@ -1,0 +1,204 @@
+//! One database as the engines' glue sees it: a way to listen for its clients, and to dial it.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Context;
+use arc_swap::ArcSwap;
+use rustls::pki_types::ServerName;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
+
+use super::Server;
+use super::workers::{Counted, Tally};
+use crate::config::{self, Address, UpstreamConfig};
+use crate::gate::{Orders, Post, ThreadGate};
+use crate::net::tls::Tls;
+use crate::net::{self, Stream};
+use crate::{engines, log};
+
+pub struct Upstream {
+    pub server: Arc<Server>,
+    /// As it was at the start. The mode, the map and TLS may have been reloaded since.
+    pub config: UpstreamConfig,
+    pub post: Arc<Post>,
+    /// Clients that were turned away at the cap on connections.
+    pub refused: AtomicU64,
+    pub failed_dials: AtomicU64,
+    tls: ArcSwap<Tls>,
+    connections: Tally,
+}
+
+/// A connection from an application, past its TLS handshake, on the thread that will serve it.
+pub struct Client {
+    pub stream: Stream,
+    pub upstream: Arc<Upstream>,
+}
+
+impl Upstream {
+    pub(super) fn new(server: &Arc<Server>, config: &UpstreamConfig) -> anyhow::Result<Arc<Self>> {
+        let (orders, tls) = load(config)?;
+        let notation = engines::notation(config.upstream.scheme.engine())?;
+        Ok(Arc::new(Self {
+            server: Arc::clone(server),
+            config: config.clone(),
+            post: Arc::new(Post::new(
+                config.name(),
+                notation,
+                orders,
+                server.limits.shapes,
+            )),
+            refused: AtomicU64::new(0),
+            failed_dials: AtomicU64::new(0),
+            tls: ArcSwap::from_pointee(tls),
+            connections: Tally::default(),
+        }))
+    }
+
+    /// Takes the mode, the map and the certificates of `config`: all of them, or none.
+    pub(super) fn reload(&self, config: &UpstreamConfig) -> anyhow::Result<()> {
+        let (orders, tls) = load(config)?;
+        self.tls.store(Arc::new(tls));
+        self.post.set_orders(orders);
+        Ok(())
+    }
+
+    pub fn connections(&self) -> usize {
+        self.connections.count()
+    }
+
+    /// Listens on `address`, and runs `serve` for each client on a worker thread.
+    ///
+    /// It may be called from any thread, and the address is live when it returns.
+    pub fn listen<F: Future<Output = ()> + 'static>(
+        self: &Arc<Self>,
+        address: SocketAddr,
+        serve: impl Fn(Client) -> F + Send + Sync + 'static,
+    ) -> anyhow::Result<SocketAddr> {
+        let _on_control_thread = self.server.control.enter();
+        let listener = net::bind(address).and_then(TcpListener::from_std);
+        let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+        let bound = listener.local_addr()?;
+        let (upstream, serve) = (Arc::clone(self), Arc::new(serve));
+        self.server.control.spawn(async move {
+            loop {
+                tokio::select! {
+                    stream = net::accept(&listener) => upstream.hand_over(stream, Arc::clone(&serve)),
+                    () = upstream.server.draining() => return,
+                }
+            }
+        });
+        Ok(bound)
+    }
+
+    /// Connects to one node of the database. A failure is logged with the address.
+    pub async fn dial(&self, address: &Address) -> io::Result<Stream> {
+        // Boxed, so that a connection does not carry the room for a handshake all its life.
+        let connecting = Box::pin(timeout(
+            self.server.limits.connect_timeout.0,
+            self.connect(address),
+        ));
+        connecting.await.unwrap_or_else(|elapsed| Err(elapsed.into())).inspect_err(|error| {
+            self.failed_dials.fetch_add(1, Ordering::Relaxed);
+            if let Some(repeats) = log::sparingly(&format!("dial {address}"), 1) {
+                tracing::error!(upstream = self.post.name, %address, %error, repeats, "cannot reach the database");
+            }
+        })
+    }
+
+    /// This thread's state for this upstream, which `make` builds around its gate on first use.
+    /// An upstream has one type of it.
+    pub fn on_this_thread<T: 'static>(&self, make: impl FnOnce(ThreadGate) -> T) -> Rc<T> {
+        thread_local! {
+            static STATES: RefCell<BTreeMap<String, Rc<dyn Any>>> = RefCell::default();
+        }
+        let known =
+            STATES.with_borrow(|states| Rc::clone(states.get(&self.post.name)?).downcast().ok());
+        known.unwrap_or_else(|| {
+            let state = Rc::new(make(ThreadGate::new(Arc::clone(&self.post))));
+            STATES.with_borrow_mut(|states| states.insert(self.post.name.clone(), state.clone()));
+            state
+        })
+    }
+
+    async fn connect(&self, address: &Address) -> io::Result<Stream> {
+        let stream = TcpStream::connect((address.host.as_str(), address.port)).await?;
+        net::tune(&stream)?;
+        let tls = self.tls.load_full();
+        let Some(connector) = &tls.connector else {
+            return Ok(Stream::Plain(stream));
+        };
+        let dialled = || ServerName::try_from(address.host.clone()).map_err(io::Error::other);
+        let name = tls.server_name.clone().map_or_else(dialled, Ok)?;
+        Ok(Stream::Tls(Box::new(
+            connector.connect(name, stream).await?.into(),
+        )))
+    }
+
+    fn hand_over<F: Future<Output = ()> + 'static>(
+        self: &Arc<Self>,
+        stream: TcpStream,
+        serve: Arc<impl Fn(Client) -> F + Send + Sync + 'static>,
+    ) {
+        let limit = self.server.limits.connections;
+        if self.server.workers.connections() >= limit {
+            self.refused.fetch_add(1, Ordering::Relaxed);
+            if let Some(repeats) = log::sparingly("connections", 1) {
+                tracing::error!(
+                    limit,
+                    repeats,
+                    "refused a client: `limits.connections` is reached"
+                );
+            }
+            return;
+        }
+        let Ok(stream) = stream.into_std() else {
+            return;
+        };
+        let (upstream, counted): (_, Counted) = (Arc::clone(self), self.connections.add());
+        self.server.workers.spawn(move || async move {
+            let patience = upstream.server.limits.handshake_timeout.0;
+            let greeted = Box::pin(timeout(patience, upstream.greet(stream))).await;
+            match greeted.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+                Ok(stream) => serve(Client { stream, upstream }).await,
+                Err(error) => {
+                    if let Some(repeats) = log::sparingly("client handshake", 1) {
+                        tracing::warn!(upstream = upstream.post.name, %error, repeats, "a client's handshake failed");
+                    }
+                }
+            }
+            drop(counted);
+        });
+    }
+
+    async fn greet(&self, stream: std::net::TcpStream) -> io::Result<Stream> {
+        let stream = TcpStream::from_std(stream)?;
+        net::tune(&stream)?;
+        Ok(match &self.tls.load_full().acceptor {
+            Some(acceptor) => Stream::Tls(Box::new(acceptor.accept(stream).await?.into())),
+            None => Stream::Plain(stream),
+        })
+    }
+}
+
+fn load(config: &UpstreamConfig) -> anyhow::Result<(Orders, Tls)> {
+    let policy = config
+        .map
+        .as_deref()
+        .map(config::read_map)
+        .transpose()?
+        .unwrap_or_default();
+    Ok((
+        Orders {
+            mode: config.mode,
+            policy: Arc::new(policy),
+        },
+        Tls::load(config)?,
+    ))
+}
