@@ -17,6 +17,7 @@ pub struct Facts {
     /// The consistency levels in use: a bit for each name in [`crate::Notation::levels`].
     pub levels: u32,
     /// Why it is unreadable or destructive, as words that follow "find on shop.orders".
+    /// Of a scan, it is what a caller that the database has not accepted may be told.
     #[serde(skip)]
     pub cause: &'static str,
 }

@@ -132,9 +132,9 @@ impl Operator {
 }
 
 impl<Name> Operator<Name> {
-    /// Its place in [`Operator::COMMON`], or one past the end.
+    /// A number for each operator, the same for every `Other`: its place in `COMMON`.
     #[inline]
-    pub(super) fn code(&self) -> u8 {
+    pub fn code(&self) -> u8 {
         match self {
             Self::Eq => 0,
             Self::In => 1,

@@ -92,7 +92,10 @@ impl Known {
         let shown = account.shape().map(Arc::as_ref);
         let explanation = match caller {
             Caller::Stranger if matches!(rule, Rule::Scan | Rule::WrongIndex) => {
-                "the query may not run as it is planned.".to_owned()
+                match query.facts.cause {
+                    "" => "the query may not run as it is planned.".to_owned(),
+                    cause => format!("the query {cause}."),
+                }
             }
             _ => self
                 .analysis
