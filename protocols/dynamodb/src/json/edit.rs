@@ -1,0 +1,40 @@
+//! Changes to one member of an object that leave every other byte as it was.
+
+use super::cursor::Cursor;
+use crate::error::Result;
+
+/// The object without its member called `name`.
+pub fn without_member(object: &[u8], name: &str) -> Result<Vec<u8>> {
+    let mut cursor = Cursor::new(object);
+    cursor.peek();
+    let mut end_of_last = cursor.position() + 1;
+    let mut is_first = true;
+    let mut cut = 0..0;
+    cursor.object(|cursor, member| {
+        cursor.skip()?;
+        let end = cursor.position();
+        if member.is(name) {
+            // Any other member goes with the comma before it; the first, with the one after.
+            let comma_after = is_first && cursor.peek() == Some(b',');
+            cut = end_of_last..if comma_after {
+                cursor.position() + 1
+            } else {
+                end
+            };
+        }
+        (end_of_last, is_first) = (end, false);
+        Ok(())
+    })?;
+    Ok([&object[..cut.start], &object[cut.end..]].concat())
+}
+
+/// The object with its member called `name` set to the string `value`. Neither is escaped.
+pub fn with_member(object: &[u8], name: &str, value: &str) -> Result<Vec<u8>> {
+    let mut object = without_member(object, name)?;
+    let mut cursor = Cursor::new(&object);
+    cursor.expect(b'{')?;
+    let comma = if cursor.peek() == Some(b'}') { "" } else { "," };
+    let at = cursor.position();
+    object.splice(at..at, format!(r#""{name}":"{value}"{comma}"#).into_bytes());
+    Ok(object)
+}

@@ -1,0 +1,35 @@
+//! The `Authorization` header of Signature Version 4.
+
+use http::HeaderValue;
+
+pub struct Authorization<'a> {
+    pub key_id: &'a str,
+    pub region: &'a str,
+    pub signature: &'a str,
+    signed_headers: &'a str,
+}
+
+impl<'a> Authorization<'a> {
+    pub fn parse(header: &'a HeaderValue) -> Option<Self> {
+        let fields = header.to_str().ok()?.strip_prefix("AWS4-HMAC-SHA256 ")?;
+        let field = |name| {
+            fields
+                .split(',')
+                .find_map(|field| field.trim().strip_prefix(name))
+        };
+        // The scope's date and service need no reading: the signature covers them.
+        let mut credential = field("Credential=")?.split('/');
+        Some(Self {
+            key_id: credential.next()?,
+            region: credential.nth(1)?,
+            signature: field("Signature=")?,
+            signed_headers: field("SignedHeaders=")?,
+        })
+    }
+
+    pub fn signs(&self, header: &str) -> bool {
+        self.signed_headers
+            .split(';')
+            .any(|signed| signed == header)
+    }
+}

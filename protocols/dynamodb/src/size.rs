@@ -1,0 +1,144 @@
+//! The size of an item as DynamoDB bills it, in one pass over its JSON.
+
+use crate::error::Result;
+use crate::json::{Cursor, Quoted};
+
+/// A list or a map costs this much, and one byte for each entry.
+const CONTAINER_BYTES: usize = 3;
+
+/// Reads the item at the cursor.
+pub fn item(cursor: &mut Cursor) -> Result<usize> {
+    attributes(cursor, 0)
+}
+
+/// Reads the attribute value at the cursor, such as `{"S": "text"}`.
+#[inline(always)]
+pub fn value(cursor: &mut Cursor) -> Result<usize> {
+    // Nearly every value has one of these two forms, which take few comparisons.
+    let mut ahead = cursor.clone();
+    let size = if ahead.eat(br#"{"S":""#) {
+        ahead.rest_of_string()?.len()
+    } else if ahead.eat(br#"{"N":""#) {
+        number(ahead.rest_of_string()?.raw)
+    } else {
+        return any_value(cursor);
+    };
+    if !ahead.eat(b"}") {
+        return any_value(cursor);
+    }
+    *cursor = ahead;
+    Ok(size)
+}
+
+fn attributes(cursor: &mut Cursor, bytes_per_entry: usize) -> Result<usize> {
+    let mut size = 0;
+    cursor.object(|cursor, name| {
+        size += bytes_per_entry + name.len() + value(cursor)?;
+        Ok(())
+    })?;
+    Ok(size)
+}
+
+fn any_value(cursor: &mut Cursor) -> Result<usize> {
+    let mut size = 0;
+    cursor.object(|cursor, tag| {
+        size += match tag.raw {
+            // Some clients spell out the types that a value does not have.
+            _ if cursor.peek() == Some(b'n') => cursor.skip().map(|()| 0)?,
+            b"M" => CONTAINER_BYTES + attributes(cursor, 1)?,
+            b"L" => CONTAINER_BYTES + sum(cursor, |cursor| Ok(1 + value(cursor)?))?,
+            [scalar @ (b'S' | b'N' | b'B')] => text(*scalar, cursor.string()?),
+            [scalar, b'S'] => sum(cursor, |cursor| Ok(text(*scalar, cursor.string()?)))?,
+            _ => cursor.skip().map(|()| 1)?,
+        };
+        Ok(())
+    })?;
+    Ok(size)
+}
+
+fn sum(cursor: &mut Cursor, element: impl Fn(&mut Cursor) -> Result<usize>) -> Result<usize> {
+    let mut size = 0;
+    cursor.array(|cursor| element(cursor).map(|element| size += element))?;
+    Ok(size)
+}
+
+fn text(tag: u8, text: Quoted) -> usize {
+    match tag {
+        b'N' => number(text.raw),
+        b'B' => {
+            let padding = text
+                .raw
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'=')
+                .count();
+            text.len().saturating_sub(padding) * 3 / 4
+        }
+        _ => text.len(),
+    }
+}
+
+/// One byte, one more for a minus, and one for each pair of significant digits. Digits pair up
+/// separately on each side of the point.
+#[inline]
+pub fn number(text: &[u8]) -> usize {
+    let (mut digits, mut significant, mut whole) = (0usize, 0usize, None);
+    for byte in text {
+        match byte {
+            b'1'..=b'9' => (digits, significant) = (digits + 1, digits + 1),
+            b'0' if digits > 0 => digits += 1,
+            b'.' => whole = Some(digits),
+            b'e' | b'E' => break,
+            _ => {}
+        }
+    }
+    let whole = whole.unwrap_or(digits).min(significant);
+    let minus = significant > 0 && text.starts_with(b"-");
+    1 + usize::from(minus) + whole.div_ceil(2) + (significant - whole).div_ceil(2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_cost_a_byte_for_two_significant_digits() {
+        for (text, size) in [
+            ("0", 1),
+            ("-0", 1),
+            ("42", 2),
+            ("-42", 3),
+            ("1000", 2),
+            ("101", 3),
+            ("1.5", 3),
+            ("0.0050", 2),
+            ("12e9", 2),
+        ] {
+            assert_eq!(number(text.as_bytes()), size, "{text}");
+        }
+    }
+
+    #[test]
+    fn each_type_has_its_size_with_or_without_spaces() {
+        for (json, size) in [
+            (r#"{"S":"é\u00e9\ud83d\ude00\n"}"#, 9),
+            (r#"{"B":"AAECAw=="}"#, 4),
+            (r#"{"BOOL":false}"#, 1),
+            (r#"{"S":"ab","L":null}"#, 2),
+            (r#"{"NULL":true}"#, 1),
+            (r#"{"SS":["a","bc"]}"#, 3),
+            (r#"{"NS":["1","123"]}"#, 5),
+            (r#"{"L":[{"N":"1"},{"L":[]}]}"#, 10),
+            (r#"{"M":{"ab":{"S":"c"}}}"#, 7),
+        ] {
+            let compact = format!(r#"{{"name":{json}}}"#);
+            for text in [compact.replace(':', " : "), compact] {
+                assert_eq!(
+                    item(&mut Cursor::new(text.as_bytes())),
+                    Ok(4 + size),
+                    "{text}"
+                );
+            }
+        }
+    }
+}

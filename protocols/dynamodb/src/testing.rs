@@ -1,0 +1,66 @@
+//! What the unit tests share.
+
+use std::sync::Arc;
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+use shapegate_policy::yaml::Source;
+use shapegate_policy::{Analysis, Policy, Query, Request};
+
+use crate::reply::Bill;
+use crate::{DynamoDb, Home, Prices, Reader, Upstream, wire};
+
+pub fn seeded() -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(2012),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// Describes a request to an upstream that has learned nothing.
+pub fn describe(policy: &Arc<Policy>, operation: &str, body: &Value) -> (Request, Bill) {
+    let mut reader = Reader::new(Arc::new(Upstream::new(
+        Home::default(),
+        Prices::default(),
+        false,
+    )));
+    let request = http::Request::post("/")
+        .header("content-type", wire::JSON)
+        .header("x-amz-target", format!("DynamoDB_20120810.{operation}"));
+    let (head, ()) = request.body(()).unwrap().into_parts();
+    let mut bill = Bill::default();
+    reader.read(
+        Arc::clone(policy),
+        &head,
+        body.to_string().as_bytes(),
+        &mut bill,
+    );
+    (reader.request, bill)
+}
+
+pub fn policy(map: &str) -> Arc<Policy> {
+    Arc::new(Policy::parse(Source::new("map.yaml", map), &[&DynamoDb]).unwrap())
+}
+
+/// For each query, the rule that denies it, or else the pattern that it matches.
+pub fn verdicts(policy: &Arc<Policy>, operation: &str, body: &Value) -> String {
+    let verdict = |query: &Query| {
+        let analysis = Analysis::new(policy, &DynamoDb, query.shape("dynamodb"));
+        let verdict = analysis.judge(query);
+        let pattern = analysis
+            .pattern(verdict)
+            .map_or("allowed", |pattern| &pattern.name);
+        verdict
+            .denied_by
+            .map_or(pattern.to_owned(), |rule| rule.to_string())
+    };
+    Vec::from_iter(
+        describe(policy, operation, body)
+            .0
+            .queries()
+            .iter()
+            .map(verdict),
+    )
+    .join(" ")
+}
