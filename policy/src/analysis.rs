@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::map::Settings;
 use crate::model::FieldNames;
 use crate::pattern::{Fit, LiteralIndex};
+use crate::recording::Literals;
 use crate::rules::{self, Action, Case, Injection};
 use crate::usage::Seen;
 use crate::{Access, Facts, Notation, Pattern, Policy, Query, Route, Rule, RuleSet, Shape};
@@ -59,7 +60,7 @@ impl Analysis {
             })
             .collect();
 
-        let is_choosy = |first: &Candidate| first.has_literals || !first.pattern.changes.is_empty();
+        let is_choosy = |first: &Candidate| first.pattern.is_choosy();
         let by_literal = candidates.first().is_some_and(is_choosy).then(|| {
             let patterns: Vec<_> = candidates
                 .iter()
@@ -130,6 +131,20 @@ impl Analysis {
             seen.access,
             seen.route.as_deref(),
         )
+    }
+
+    /// How a query compares with the patterns that its shape alone does not settle.
+    pub fn literals(&self, query: &Query, verdict: Verdict) -> Literals {
+        // Thousands of patterns may share a shape, and each match must not list all the others.
+        const RIVALS: usize = 64;
+        let compared = verdict.candidate.map_or(usize::MAX, |_| RIVALS);
+        let rivals = self.candidates.iter().take(compared);
+        let missed = rivals.filter(|candidate| !self.takes(candidate, query));
+        let matched = self.pattern(verdict).filter(|pattern| pattern.is_choosy());
+        Literals {
+            matched: matched.iter().map(|pattern| pattern.fingerprint).collect(),
+            missed: missed.map(|rival| rival.pattern.fingerprint).collect(),
+        }
     }
 
     /// As the client spelled it, so not to be shown.

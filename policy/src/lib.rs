@@ -6,10 +6,13 @@
 
 mod analysis;
 mod glob;
+pub mod learn;
 pub mod map;
 pub mod model;
 pub mod notation;
 pub mod pattern;
+pub mod recording;
+pub mod report;
 pub mod rules;
 pub mod units;
 pub mod usage;

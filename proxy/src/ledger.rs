@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 use shapegate_policy::model::FieldNames;
+use shapegate_policy::recording::{Literals, Recorded, SYSTEM};
 use shapegate_policy::usage::Usage;
 use shapegate_policy::{Kind, Rule, Shape};
 use shapegate_protocol::Caller;
@@ -39,6 +40,7 @@ pub struct Account {
     /// Set once the database has accepted a caller of this shape.
     label: OnceLock<Arc<str>>,
     logged_rules: AtomicU32,
+    literals: Mutex<Literals>,
 }
 
 #[derive(Default)]
@@ -153,7 +155,7 @@ impl Books {
         let number = *self.numbers.entry(key.clone()).or_insert(next);
         if number == next {
             let (shape, pattern, is_upkeep) = key;
-            let (label, logged_rules) = Default::default();
+            let (label, logged_rules, literals) = Default::default();
             let account = Account {
                 number,
                 shape,
@@ -161,6 +163,7 @@ impl Books {
                 is_upkeep,
                 label,
                 logged_rules,
+                literals,
             };
             self.accounts.push(Arc::new(account));
         }
@@ -189,6 +192,22 @@ impl Account {
         self.label.get().and(self.shape.as_ref())
     }
 
+    pub fn note_literals(&self, literals: &Literals) {
+        self.literals.lock().widen(literals);
+    }
+
+    /// Its entry in a recording. It has none until the database has accepted one of its callers.
+    pub fn recorded(&self, engine: &str, usage: Usage) -> Option<Recorded> {
+        let system = || self.is_upkeep.then(|| SYSTEM.into());
+        self.label.get().map(|_| Recorded {
+            engine: engine.to_owned(),
+            pattern: self.pattern.clone().or_else(system),
+            shape: self.shape.clone(),
+            literals: self.literals.lock().clone(),
+            usage,
+        })
+    }
+
     /// True the first time that it is asked about `rule`.
     pub fn is_first_violation(&self, rule: Rule) -> bool {
         let bit = 1 << rule as u32;
@@ -202,7 +221,7 @@ impl Account {
 
     fn general_label(&self) -> &str {
         let unnamed = if self.is_upkeep {
-            "system"
+            SYSTEM
         } else {
             "unmapped:other"
         };

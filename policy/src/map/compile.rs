@@ -6,6 +6,7 @@ use super::file::{Entries, MapFile, PatternEntry, Table};
 use super::settings::Overrides;
 use super::{Policy, Thresholds};
 use crate::pattern::Placeholder;
+use crate::recording::Fingerprint;
 use crate::rules::Action;
 use crate::yaml::{FileError, Source, line_of};
 use crate::{Mistake, Notation, Pattern, Request, Rule, Shape, Term, Traits, glob};
@@ -140,6 +141,7 @@ fn pattern(
         name: name.into(),
         line,
         shape,
+        fingerprint: Fingerprint::of(body),
         placeholders: placeholders.collect::<Result<_, _>>()?,
         changes: query.changes().map(change).collect(),
         refused_levels: refused_levels(&entry.consistency, notation)?,

@@ -14,6 +14,7 @@ pub(crate) use index::LiteralIndex;
 pub(crate) use placeholder::Placeholder;
 
 use crate::map::{Budget, Thresholds};
+use crate::recording::Fingerprint;
 use crate::{RuleSet, Shape};
 
 /// One entry under a map's `patterns`.
@@ -33,6 +34,7 @@ pub struct Pattern {
     pub reason: Option<String>,
     pub expires: Option<Date>,
     pub budget: Budget,
+    pub(crate) fingerprint: Fingerprint,
     pub(crate) thresholds: Thresholds,
     /// The bits of [`crate::Facts::levels`] that it does not accept.
     pub(crate) refused_levels: u32,
@@ -46,6 +48,11 @@ impl Pattern {
     /// Whether a shape that fits can still miss, by a literal or a template.
     pub fn has_literals(&self) -> bool {
         self.placeholders.iter().any(Placeholder::has_literals)
+    }
+
+    /// Whether a shape that fits can still miss, by a value or by what it changes.
+    pub fn is_choosy(&self) -> bool {
+        self.has_literals() || !self.changes.is_empty()
     }
 
     /// Whether a shape is this pattern, given the right values.

@@ -69,7 +69,14 @@ impl Known {
         verdict: Verdict,
         caller: Caller,
     ) -> u32 {
-        let slot = slot(&mut self.slots, &self.analysis, post, verdict, caller);
+        let slot = slot(
+            &mut self.slots,
+            &self.analysis,
+            post,
+            query,
+            verdict,
+            caller,
+        );
         if slot.logged.union(verdict.violations) != slot.logged {
             slot.logged = slot.logged.union(verdict.violations);
             log_violations(post, mode, &self.analysis, &slot.account, query, verdict);
@@ -88,7 +95,15 @@ impl Known {
         if let Some((_, denial)) = self.denial.as_deref().filter(|(last, _)| *last == grounds) {
             return denial.clone();
         }
-        let account = &slot(&mut self.slots, &self.analysis, post, verdict, caller).account;
+        let account = &slot(
+            &mut self.slots,
+            &self.analysis,
+            post,
+            query,
+            verdict,
+            caller,
+        )
+        .account;
         let shown = account.shape().map(Arc::as_ref);
         let explanation = match caller {
             Caller::Stranger if matches!(rule, Rule::Scan | Rule::WrongIndex) => {
@@ -114,6 +129,7 @@ fn slot<'a>(
     slots: &'a mut [Option<Slot>],
     analysis: &Analysis,
     post: &Post,
+    query: &Query,
     verdict: Verdict,
     caller: Caller,
 ) -> &'a mut Slot {
@@ -122,6 +138,7 @@ fn slot<'a>(
     slot.get_or_insert_with(|| {
         let pattern = analysis.pattern(verdict).map(|pattern| &pattern.name);
         let account = post.ledger.account(analysis.shape(), pattern, caller);
+        account.note_literals(&analysis.literals(query, verdict));
         Slot {
             number: account.number,
             account,

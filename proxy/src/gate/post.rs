@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arc_swap::ArcSwap;
+use shapegate_policy::recording::Recording;
 use shapegate_policy::{Notation, Policy};
 use shapegate_protocol::ProbeResult;
 
@@ -52,6 +53,17 @@ impl Post {
     pub fn set_orders(&self, orders: Orders) {
         self.orders.store(Arc::new(orders));
         self.generation.fetch_add(1, Ordering::Release);
+    }
+
+    /// What this process has seen since it started.
+    pub fn recording(&self) -> Recording {
+        let mut recording = Recording::default();
+        for (account, usage) in self.ledger.snapshot() {
+            if let Some(entry) = account.recorded(self.notation.engine(), usage) {
+                recording.add(entry, usize::MAX);
+            }
+        }
+        recording
     }
 
     pub fn probes(&self, result: ProbeResult) -> u64 {
