@@ -18,6 +18,11 @@ pub trait Gate {
     /// The policy in force, for its `tables`.
     fn policy(&self) -> Arc<Policy>;
 
+    /// Whether `policy` is still the one in force. Cheaper than a reference that all threads count.
+    fn is_under(&self, policy: &Arc<Policy>) -> bool {
+        Arc::ptr_eq(&self.policy(), policy)
+    }
+
     /// False for JavaScript, which a probe could run, and for what is denied whatever its plan.
     /// Counts nothing.
     fn worth_probing(&self, request: &Request) -> bool;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use shapegate_policy::{Access, Clause, Policy, Route, Shape, Term};
-use shapegate_protocol::Cache;
+use shapegate_protocol::{Cache, Gate};
 
 use crate::notation::ENGINE;
 use crate::schema::Schemas;
@@ -29,24 +29,18 @@ pub struct Keys {
     indexes: BTreeMap<String, Arc<Route>>,
 }
 
-impl Default for Planner {
-    fn default() -> Self {
+impl Planner {
+    pub fn under(policy: Arc<Policy>, schemas: &Schemas) -> Self {
         Self {
-            policy: Arc::default(),
-            schemas_version: 0,
+            policy,
+            schemas_version: schemas.version(),
             tables: Cache::new(CAPACITY_BYTES),
         }
     }
-}
 
-impl Planner {
-    /// Drops the copies if the map or what was learned has changed.
-    pub fn refresh(&mut self, policy: Arc<Policy>, schemas: &Schemas) {
-        let schemas_version = schemas.version();
-        if !Arc::ptr_eq(&policy, &self.policy) || schemas_version != self.schemas_version {
-            (self.policy, self.schemas_version) = (policy, schemas_version);
-            self.tables.clear();
-        }
+    /// False once the map or what was learned has changed.
+    pub fn is_current(&self, gate: &impl Gate, schemas: &Schemas) -> bool {
+        gate.is_under(&self.policy) && schemas.version() == self.schemas_version
     }
 
     pub fn keys(&mut self, table: &str, schemas: &Schemas) -> Rc<Keys> {

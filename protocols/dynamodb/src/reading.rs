@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use http::{Method, request};
 use shapegate_policy::{Kind, Policy, Request};
-use shapegate_protocol::Permit;
+use shapegate_protocol::{Gate, Permit};
 
 use crate::describe::Describer;
 use crate::error::{Error, Result};
@@ -44,23 +44,23 @@ pub(crate) struct Reading {
 }
 
 impl Reader {
-    pub fn new(upstream: Arc<Upstream>) -> Self {
+    pub fn new(upstream: Arc<Upstream>, policy: Arc<Policy>) -> Self {
         Self {
+            planner: Planner::under(policy, &upstream.schemas),
             upstream,
             request: Request::default(),
             document: Document::default(),
-            planner: Planner::default(),
         }
     }
 
-    pub(crate) fn read(
-        &mut self,
-        policy: Arc<Policy>,
-        head: &request::Parts,
-        body: &[u8],
-        bill: &mut Bill,
-    ) -> Reading {
-        self.planner.refresh(policy, &self.upstream.schemas);
+    /// Takes up a reloaded map, and keys that any thread has learned.
+    pub(crate) fn refresh(&mut self, gate: &impl Gate) {
+        if !self.planner.is_current(gate, &self.upstream.schemas) {
+            self.planner = Planner::under(gate.policy(), &self.upstream.schemas);
+        }
+    }
+
+    pub(crate) fn read(&mut self, head: &request::Parts, body: &[u8], bill: &mut Bill) -> Reading {
         self.request.clear();
         bill.clear();
         let mut reading = Reading::default();

@@ -63,7 +63,8 @@ impl Session {
         body: &[u8],
     ) -> Result<Forward, Box<Response<Vec<u8>>>> {
         let stranger_key = self.identify(&reader.upstream, head);
-        let mut reading = reader.read(gate.policy(), head, body, &mut self.bill);
+        reader.refresh(gate);
+        let mut reading = reader.read(head, body, &mut self.bill);
         let is_later_page = matches!(reader.request.queries(), [only] if only.facts.flags.contains(Flags::LATER_PAGE));
         let standing = if let Some(permit) = reading.stream.take() {
             gate.resume(&permit);

@@ -20,22 +20,14 @@ pub fn seeded() -> Config {
 
 /// Describes a request to an upstream that has learned nothing.
 pub fn describe(policy: &Arc<Policy>, operation: &str, body: &Value) -> (Request, Bill) {
-    let mut reader = Reader::new(Arc::new(Upstream::new(
-        Home::default(),
-        Prices::default(),
-        false,
-    )));
+    let upstream = Upstream::new(Home::default(), Prices::default(), false);
+    let mut reader = Reader::new(Arc::new(upstream), Arc::clone(policy));
     let request = http::Request::post("/")
         .header("content-type", wire::JSON)
         .header("x-amz-target", format!("DynamoDB_20120810.{operation}"));
     let (head, ()) = request.body(()).unwrap().into_parts();
     let mut bill = Bill::default();
-    reader.read(
-        Arc::clone(policy),
-        &head,
-        body.to_string().as_bytes(),
-        &mut bill,
-    );
+    reader.read(&head, body.to_string().as_bytes(), &mut bill);
     (reader.request, bill)
 }
 

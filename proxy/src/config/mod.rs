@@ -20,6 +20,7 @@ pub use limits::Limits;
 pub use url::{Scheme, UpstreamUrl};
 
 use crate::engines;
+use crate::engines::dynamodb::DynamodbConfig;
 
 const VERSION: u32 = 1;
 
@@ -61,6 +62,8 @@ pub struct UpstreamConfig {
     pub tls: Option<ListenerTls>,
     /// TLS between the gateway and the database. `{}` turns it on with the system's roots.
     pub upstream_tls: Option<UpstreamTls>,
+    #[serde(default)]
+    pub dynamodb: DynamodbConfig,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -177,6 +180,7 @@ impl UpstreamConfig {
             map: None,
             tls: None,
             upstream_tls: None,
+            dynamodb: DynamodbConfig::default(),
         }
     }
 
@@ -219,7 +223,8 @@ impl UpstreamConfig {
         });
         let upstream = (self.upstream_tls.iter_mut())
             .flat_map(|tls| [tls.ca.as_mut(), tls.cert.as_mut(), tls.key.as_mut()]);
-        listener.chain(upstream).flatten().chain(&mut self.map)
+        let others = [self.map.as_mut(), self.dynamodb.resign_keys.as_mut()];
+        listener.chain(upstream).chain(others).flatten()
     }
 
     fn check(&self) -> Result<(), Mistake> {
@@ -246,7 +251,7 @@ impl UpstreamConfig {
         {
             return Err(Mistake::new("`cert` and `key` go together").near("upstream_tls"));
         }
-        Ok(())
+        self.dynamodb.check(&self.upstream)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What ties each protocol to sockets: which listeners it has, and whom it dials.
 
+pub(crate) mod dynamodb;
+
 use std::sync::Arc;
 
 use shapegate_policy::{Mistake, Notation};
@@ -7,7 +9,7 @@ use shapegate_policy::{Mistake, Notation};
 use crate::config::Scheme;
 use crate::server::Upstream;
 
-pub const NOTATIONS: &[&dyn Notation] = &[];
+pub const NOTATIONS: &[&dyn Notation] = &[&shapegate_dynamodb::DynamoDb];
 
 pub fn notation(engine: &str) -> Result<&'static dyn Notation, Mistake> {
     let found = NOTATIONS
@@ -24,8 +26,6 @@ pub(crate) async fn start(upstream: &Arc<Upstream>) -> anyhow::Result<String> {
     match upstream.config.upstream.scheme {
         Scheme::Mongodb | Scheme::MongodbSrv => anyhow::bail!("MongoDB is not served yet"),
         Scheme::Cql => anyhow::bail!("CQL is not served yet"),
-        Scheme::DynamodbRegion | Scheme::DynamodbEndpoint => {
-            anyhow::bail!("DynamoDB is not served yet")
-        }
+        Scheme::DynamodbRegion | Scheme::DynamodbEndpoint => dynamodb::start(upstream).await,
     }
 }

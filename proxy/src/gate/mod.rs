@@ -116,6 +116,10 @@ impl Gate for ThreadGate {
         Arc::clone(&self.state().orders.policy)
     }
 
+    fn is_under(&self, policy: &Arc<Policy>) -> bool {
+        Arc::ptr_eq(&self.state().orders.policy, policy)
+    }
+
     fn worth_probing(&self, request: &Request) -> bool {
         let mut state = self.state();
         let enforces = state.orders.mode == Mode::Enforce;

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Context;
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use rustls::pki_types::ServerName;
+use shapegate_dynamodb::signing::Verifier;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 
@@ -31,6 +32,8 @@ pub struct Upstream {
     /// Clients that were turned away at the cap on connections.
     pub refused: AtomicU64,
     pub failed_dials: AtomicU64,
+    /// The keys of DynamoDB applications, where their requests are re-signed.
+    pub verifier: ArcSwapOption<Verifier>,
     tls: ArcSwap<Tls>,
     connections: Tally,
 }
@@ -56,14 +59,17 @@ impl Upstream {
             )),
             refused: AtomicU64::new(0),
             failed_dials: AtomicU64::new(0),
+            verifier: ArcSwapOption::from_pointee(engines::dynamodb::verifier(config)?),
             tls: ArcSwap::from_pointee(tls),
             connections: Tally::default(),
         }))
     }
 
-    /// Takes the mode, the map and the certificates of `config`: all of them, or none.
+    /// Takes the mode, the map, the certificates and the keys of `config`: all of them, or none.
     pub(super) fn reload(&self, config: &UpstreamConfig) -> anyhow::Result<()> {
         let (orders, tls) = load(config)?;
+        self.verifier
+            .store(engines::dynamodb::verifier(config)?.map(Arc::new));
         self.tls.store(Arc::new(tls));
         self.post.set_orders(orders);
         Ok(())

@@ -14,7 +14,7 @@ use aws_sigv4::http_request::{
 };
 use aws_sigv4::sign::v4;
 use http::header::{AUTHORIZATION, HOST};
-use http::{HeaderValue, request};
+use http::request;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use subtle::ConstantTimeEq;
@@ -136,7 +136,7 @@ impl Verified<'_> {
     pub fn sign(
         self,
         head: &mut request::Parts,
-        host: HeaderValue,
+        host: &str,
         body: &[u8],
         credentials: &Credentials,
         now: SystemTime,
@@ -148,7 +148,7 @@ impl Verified<'_> {
         head.headers = kept
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
-        head.headers.insert(HOST, host);
+        head.headers.insert(HOST, host.try_into().ok()?);
         let signed = |name: &str| matches!(name, "content-type" | "host" | "x-amz-target");
         let signature = sign(head, signed, body, credentials, self.region, now)?;
         for (name, value) in signature.output().headers() {

@@ -1,3 +1,5 @@
+use http::HeaderValue;
+
 use super::*;
 
 /// 2027-01-02 16:28:04 UTC, when botocore signed [`request`].
@@ -73,13 +75,7 @@ fn a_re_signed_request_verifies_with_the_gateway_s_key_and_drops_the_caller_s_to
     let verified = callers.verify(&head, b"{}", then()).unwrap();
     let credentials = Credentials::new("gateway", "its own", None, None, "test");
     verified
-        .sign(
-            &mut head,
-            HeaderValue::from_static("upstream.test"),
-            b"[]",
-            &credentials,
-            then(),
-        )
+        .sign(&mut head, "upstream.test", b"[]", &credentials, then())
         .unwrap();
     assert!(
         verifier("us-east-1", "gateway", "its own")
