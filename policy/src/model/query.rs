@@ -218,6 +218,13 @@ impl Query {
         self.hole(Tag::List, Types::ANY)
     }
 
+    /// Adds an item to the untyped list that was written last, for items that no iterator can lend.
+    #[inline]
+    pub fn untyped_item(&mut self, value: Value<'_>) -> &mut Self {
+        self.store(value);
+        self
+    }
+
     /// Notes that an update applies `operator` to `path`. This is no part of the shape.
     #[inline]
     pub fn change(&mut self, operator: &'static str, path: &[u8]) -> &mut Self {
@@ -278,17 +285,22 @@ impl Query {
     fn fill<'a>(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> Types {
         self.slots.push(self.values.len());
         values.into_iter().fold(Types::NONE, |types, value| {
-            let stored = match value {
-                Value::Null => Stored::Inline(Value::Null),
-                Value::Bool(value) => Stored::Inline(Value::Bool(value)),
-                Value::Integer(value) => Stored::Inline(Value::Integer(value)),
-                Value::Float(value) => Stored::Inline(Value::Float(value)),
-                Value::Text(bytes) => Stored::Text(self.keep(bytes)),
-                Value::Other(kind, bytes) => Stored::Other(kind, self.keep(bytes)),
-            };
-            self.values.push(stored);
+            self.store(value);
             types.union(Types::of(value.kind()))
         })
+    }
+
+    #[inline]
+    fn store(&mut self, value: Value<'_>) {
+        let stored = match value {
+            Value::Null => Stored::Inline(Value::Null),
+            Value::Bool(value) => Stored::Inline(Value::Bool(value)),
+            Value::Integer(value) => Stored::Inline(Value::Integer(value)),
+            Value::Float(value) => Stored::Inline(Value::Float(value)),
+            Value::Text(bytes) => Stored::Text(self.keep(bytes)),
+            Value::Other(kind, bytes) => Stored::Other(kind, self.keep(bytes)),
+        };
+        self.values.push(stored);
     }
 
     #[inline]
