@@ -1,0 +1,148 @@
+//! Requests that must wait, each on its own stream, while the others go on.
+
+use std::time::Instant;
+
+use foldhash::HashMap;
+use shapegate_protocol::Hangup;
+
+use super::CqlSession;
+use super::requests::{Arrival, Fate};
+use crate::describe::{Finding, KeyspaceUse};
+use crate::wire::Header;
+
+/// The held requests, in the order of their arrival.
+#[derive(Default)]
+pub struct Waiting {
+    requests: Vec<Held>,
+    pub bytes: usize,
+    /// Something that they may be waiting for has happened.
+    pub is_due: bool,
+    pub wake_at: Option<Instant>,
+}
+
+pub struct Held {
+    header: Header,
+    envelope: Vec<u8>,
+    arrived: Instant,
+    inquiry: Inquiry,
+}
+
+/// How far one request has come in finding out about its tables.
+#[derive(Default)]
+pub struct Inquiry {
+    /// By resource. They outrank the shared answers, which leave out failures and missing tables.
+    pub findings: HashMap<String, Finding>,
+    pub deadline: Option<Instant>,
+}
+
+/// Keeps a `USE` apart from the requests whose meaning it changes, since the server runs the
+/// requests of a connection in any order.
+#[derive(Default)]
+pub struct Barrier {
+    readers_in_flight: usize,
+    is_changing: bool,
+    /// The strongest use among the held requests, which later ones must not overtake.
+    held: KeyspaceUse,
+}
+
+impl Waiting {
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    pub fn hold(&mut self, arrival: &Arrival, inquiry: Inquiry) {
+        let Arrival {
+            header,
+            envelope,
+            arrived,
+        } = *arrival;
+        self.push(Held {
+            header,
+            envelope: envelope.to_vec(),
+            arrived,
+            inquiry,
+        });
+    }
+
+    pub fn wake_by(&mut self, time: Instant) {
+        self.wake_at = Some(self.wake_at.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    pub fn holds(&self, stream: i16) -> bool {
+        self.requests
+            .iter()
+            .any(|held| held.header.stream == stream)
+    }
+
+    /// Hands a probe's result to the request on the stream that asked for it.
+    pub fn tell(&mut self, stream: i16, resource: String, finding: Finding) {
+        let asker = self
+            .requests
+            .iter_mut()
+            .find(|held| held.header.stream == stream);
+        if let Some(held) = asker.filter(|held| held.inquiry.deadline.is_some()) {
+            held.inquiry.findings.insert(resource, finding);
+        }
+        self.is_due = true;
+    }
+
+    fn push(&mut self, held: Held) {
+        self.bytes += size_of::<Held>() + held.envelope.len();
+        self.requests.push(held);
+    }
+}
+
+impl Barrier {
+    #[inline]
+    pub fn admits(&self, usage: KeyspaceUse) -> bool {
+        match usage {
+            KeyspaceUse::None => true,
+            KeyspaceUse::Reads => !self.is_changing && self.held < KeyspaceUse::Changes,
+            KeyspaceUse::Changes => {
+                !self.is_changing && self.held == KeyspaceUse::None && self.readers_in_flight == 0
+            }
+        }
+    }
+
+    pub fn note_held(&mut self, usage: KeyspaceUse) {
+        self.held = self.held.max(usage);
+    }
+
+    #[inline]
+    pub fn enter(&mut self, usage: KeyspaceUse) {
+        self.readers_in_flight += usize::from(usage == KeyspaceUse::Reads);
+        self.is_changing |= usage == KeyspaceUse::Changes;
+    }
+
+    /// Notes a reply, and says whether it may have opened the barrier.
+    #[inline]
+    pub fn leave(&mut self, usage: KeyspaceUse) -> bool {
+        self.readers_in_flight -= usize::from(usage == KeyspaceUse::Reads);
+        self.is_changing &= usage != KeyspaceUse::Changes;
+        usage != KeyspaceUse::None && self.readers_in_flight == 0
+    }
+}
+
+impl CqlSession {
+    /// Decides on the held requests afresh, if anything has changed for them.
+    pub(super) fn retry_held(&mut self, now: Instant) -> Result<(), Hangup> {
+        self.expire_probes(now);
+        if !self.waiting.is_due && self.waiting.wake_at.is_none_or(|time| now < time) {
+            return Ok(());
+        }
+        self.barrier.held = KeyspaceUse::None;
+        for mut held in std::mem::take(&mut self.waiting).requests {
+            let arrival = Arrival {
+                header: held.header,
+                envelope: &held.envelope,
+                arrived: held.arrived,
+            };
+            match self.decide(&arrival, &mut held.inquiry, now)? {
+                Fate::Pass => self.to_server.extend(held.envelope),
+                Fate::Hold => self.waiting.push(held),
+                Fate::Taken => {}
+            }
+        }
+        Ok(())
+    }
+}
