@@ -45,8 +45,8 @@ impl Cluster {
 }
 
 impl Worker {
-    pub fn new(cluster: Arc<Cluster>, gate: Rc<dyn Gate>) -> Rc<Self> {
-        Rc::new(Self {
+    pub fn new(cluster: Arc<Cluster>, gate: Rc<dyn Gate>) -> Self {
+        Self {
             tables: Answers::new(Arc::clone(&cluster.tables), |table| {
                 Arc::new(Table::clone(table))
             }),
@@ -54,6 +54,6 @@ impl Worker {
             scratch: RefCell::default(),
             cluster,
             gate,
-        })
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What ties each protocol to sockets: which listeners it has, and whom it dials.
 
+mod cql;
 pub(crate) mod dynamodb;
 
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use shapegate_policy::{Mistake, Notation};
 use crate::config::Scheme;
 use crate::server::Upstream;
 
-pub const NOTATIONS: &[&dyn Notation] = &[&shapegate_dynamodb::DynamoDb];
+pub const NOTATIONS: &[&dyn Notation] = &[&shapegate_cql::Cql, &shapegate_dynamodb::DynamoDb];
 
 pub fn notation(engine: &str) -> Result<&'static dyn Notation, Mistake> {
     let found = NOTATIONS
@@ -25,7 +26,7 @@ pub fn notation(engine: &str) -> Result<&'static dyn Notation, Mistake> {
 pub(crate) async fn start(upstream: &Arc<Upstream>) -> anyhow::Result<String> {
     match upstream.config.upstream.scheme {
         Scheme::Mongodb | Scheme::MongodbSrv => anyhow::bail!("MongoDB is not served yet"),
-        Scheme::Cql => anyhow::bail!("CQL is not served yet"),
+        Scheme::Cql => cql::start(upstream).await,
         Scheme::DynamodbRegion | Scheme::DynamodbEndpoint => dynamodb::start(upstream).await,
     }
 }

@@ -83,7 +83,7 @@ impl Rig {
             ..Judge::default()
         });
         let cluster = Cluster::new(Topology::PerNode(Doors::new(9042, 9142, |_, _| {})));
-        let session = CqlSession::new(Worker::new(cluster, judge.clone()));
+        let session = CqlSession::new(Rc::new(Worker::new(cluster, judge.clone())));
         let (lanes, now, framing) = (Lanes::default(), Instant::now(), Framing::Envelopes(None));
         let mut rig = Self {
             session,
