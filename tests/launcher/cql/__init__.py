@@ -92,7 +92,9 @@ def connect(
         control_connection_timeout=60,
         **options,
     ) as driver:
-        yield driver.connect(wait_for_all_pools=True)
+        # The driver holds its sessions weakly.
+        session = driver.connect(wait_for_all_pools=True)
+        yield session
 
 
 def _add_user(deployment: Deployment) -> None:
