@@ -71,8 +71,8 @@ impl Analysis {
         Self {
             policy: Arc::clone(policy),
             notation,
-            injection: candidates
-                .is_empty()
+            // A shape can fit another entity's pattern, and then miss that by a literal.
+            injection: (candidates.iter().all(is_choosy))
                 .then(|| Injection::find(&shape, &about))
                 .flatten(),
             unmapped: if policy.has_map() {
@@ -235,7 +235,7 @@ impl Analysis {
             pattern: candidate.map(|at| &*self.candidates[at].pattern),
             nearest: self.candidates.first().map(|candidate| &*candidate.pattern),
             settings: self.settings_of(candidate),
-            injection: self.injection.as_ref(),
+            injection: self.injection.as_ref().filter(|_| candidate.is_none()),
             item_limit: self.item_limit,
             facts,
             access,
