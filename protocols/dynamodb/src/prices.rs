@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shapegate_policy::usage::Direction;
+use shapegate_policy::usage::{Capacity, Direction, Source};
 
 /// Dollars for a million of each. The defaults are on-demand prices in us-east-1.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -33,15 +33,24 @@ impl Prices {
             .all(|price| price.is_finite() && *price >= 0.0)
     }
 
-    pub(crate) fn of_units(&self, direction: Direction, units: f64) -> f64 {
+    pub(crate) fn capacity(&self, direction: Direction, source: Source, units: f64) -> Capacity {
         let price = match direction {
             Direction::Read => self.read_units,
             Direction::Write => self.write_units,
         };
-        units * price / MILLION
+        Capacity {
+            direction,
+            source,
+            units,
+            dollars: units * price / MILLION,
+        }
     }
 
-    pub(crate) fn of_stream_read(&self) -> f64 {
-        self.stream_reads / MILLION
+    /// Reading a stream costs money, but none of the table's capacity.
+    pub(crate) fn stream_read(&self) -> Capacity {
+        Capacity {
+            dollars: self.stream_reads / MILLION,
+            ..self.capacity(Direction::Read, Source::Estimated, 0.0)
+        }
     }
 }

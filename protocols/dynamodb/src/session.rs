@@ -1,16 +1,15 @@
 //! One client connection: each request is judged, and then its reply is metered.
 
-use std::mem;
 use std::time::Duration;
 
-use http::header::{AUTHORIZATION, CONTENT_LENGTH};
+use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{Response, request, response};
-use shapegate_policy::usage::{Capacity, Direction, ErrorClass, Outcome, Source};
-use shapegate_policy::{Flags, Request};
+use shapegate_policy::usage::{ErrorClass, Outcome};
+use shapegate_policy::{Flags, Query};
 use shapegate_protocol::{Caller, Gate, Permit};
 
 use crate::denial::Refusal;
-use crate::operation::{Class, Service};
+use crate::operation::{Class, Operation, Service};
 use crate::reading::{Reader, Reading};
 use crate::reply::{Bill, Failure, Reply};
 use crate::signing::Authorization;
@@ -26,7 +25,7 @@ pub struct Session {
     caller: Caller,
     bill: Bill,
     pending: Option<Pending>,
-    /// The last read's permit and its rows so far, in case the next request is its next page.
+    /// The permit and the rows so far of the last read that had a next page.
     pages: (Permit, u64),
 }
 
@@ -38,19 +37,12 @@ pub struct Forward {
 }
 
 struct Pending {
-    standing: Standing,
+    permit: Permit,
     reading: Reading,
-    bytes: usize,
-    is_later_page: bool,
+    bytes: u64,
+    earlier_rows: u64,
     /// The access key of a caller whom DynamoDB has yet to accept.
     stranger_key: Option<String>,
-}
-
-enum Standing {
-    Permitted(Permit),
-    /// An observed stranger is judged with the reply, which shows whether it may create a label.
-    /// Otherwise `learn` would miss whatever a short-lived client sends first.
-    Unjudged(Request),
 }
 
 impl Session {
@@ -65,31 +57,31 @@ impl Session {
         let stranger_key = self.identify(&reader.upstream, head);
         reader.refresh(gate);
         let mut reading = reader.read(head, body, &mut self.bill);
-        let is_later_page = matches!(reader.request.queries(), [only] if only.facts.flags.contains(Flags::LATER_PAGE));
-        let standing = if let Some(permit) = reading.stream.take() {
-            gate.resume(&permit);
-            Standing::Permitted(permit)
-        } else if self.caller == Caller::Stranger && !gate.enforces() {
-            Standing::Unjudged(mem::take(&mut reader.request))
-        } else {
-            Standing::Permitted(gate.judge(&reader.request, self.caller).map_err(|denial| {
-                let cause = reading
-                    .error
-                    .map_or_else(String::new, |error| format!(" Cause: {error}."));
-                Box::new(Refusal::Denied.reply(&format!("{}{cause}", denial.message)))
-            })?)
+        let permit = match reading.stream.take().inspect(|permit| gate.resume(permit)) {
+            Some(permit) => permit,
+            None => gate.judge(&reader.request, self.caller).map_err(|denial| {
+                let cause = reading.error.map(|error| format!(" Cause: {error}."));
+                let message = format!("{}{}", denial.message, cause.unwrap_or_default());
+                Box::new(Refusal::Denied.reply(&message))
+            })?,
         };
+        let is_later_page = |query: &Query| query.facts.flags.contains(Flags::LATER_PAGE);
+        let reads_on = reader.request.queries().first().is_some_and(is_later_page);
         let forward = Forward {
             service: reading
                 .operation
-                .map_or(Service::Tables, |operation| operation.service()),
+                .map_or(Service::Tables, Operation::service),
             body: reading.body.take(),
         };
         self.pending = Some(Pending {
-            standing,
+            earlier_rows: if reads_on && self.pages.0 == permit {
+                self.pages.1
+            } else {
+                0
+            },
+            bytes: body.len() as u64,
+            permit,
             reading,
-            bytes: body.len(),
-            is_later_page,
             stranger_key,
         });
         Ok(forward)
@@ -105,105 +97,53 @@ impl Session {
         body: &[u8],
         latency: Duration,
     ) -> Option<Vec<u8>> {
-        let mut pending = self.pending.take()?;
+        let pending = self.pending.take()?;
         let text = wire::decode(&head.headers, body, wire::MAX_REPLY_BYTES).unwrap_or_default();
         let reply = Reply::read(head.status, &text, &mut self.bill);
-        // Other errors can come before the signature is looked at, and so can unreadable requests.
-        let is_accepted = head.status.is_success() || reply.failure == Some(Failure::Condition);
-        if is_accepted && pending.reading.operation.is_some() {
-            self.caller = Caller::Accepted;
-            pending
-                .stranger_key
-                .take()
-                .inspect(|key| upstream.accepted_keys.insert(key.as_bytes(), ()));
-        }
-
-        let permit = self.permit(gate, pending.standing)?;
-        let earlier_rows = if pending.is_later_page && self.pages.0 == permit {
-            self.pages.1
-        } else {
-            0
+        let outcome = Outcome {
+            rows: reply.rows,
+            reply_bytes: body.len() as u64,
+            ..pending.outcome(reply.failure.and_then(Failure::class), latency)
         };
-        gate.meter(
-            &permit,
-            &Outcome {
-                latency: Some(latency),
-                rows: reply.rows,
-                earlier_rows,
-                request_bytes: pending.bytes as u64,
-                reply_bytes: body.len() as u64,
-                error: reply.failure.and_then(Failure::class),
-                ..Outcome::default()
-            },
-        );
+        gate.meter(&pending.permit, &outcome);
         for (query, direction, source, units) in self.bill.charges() {
-            let dollars = upstream.prices.of_units(direction, units);
             gate.charge(
-                &permit,
+                &pending.permit,
                 query,
-                Capacity {
-                    direction,
-                    source,
-                    units,
-                    dollars,
-                },
+                upstream.prices.capacity(direction, source, units),
             );
-        }
-        if !head.status.is_success() {
-            return None;
         }
 
-        let reading = pending.reading;
-        if reading
+        // Only the success of a real operation shows that the signature was looked at.
+        let operation = pending
+            .reading
             .operation
-            .is_some_and(|operation| operation.class == Class::GetRecords)
-        {
-            let dollars = upstream.prices.of_stream_read();
-            gate.charge(
-                &permit,
-                0,
-                Capacity {
-                    direction: Direction::Read,
-                    source: Source::Estimated,
-                    units: 0.0,
-                    dollars,
-                },
-            );
+            .filter(|_| head.status.is_success())?;
+        let Pending {
+            permit, reading, ..
+        } = pending;
+        self.caller = Caller::Accepted;
+        if let Some(key) = pending.stranger_key {
+            upstream.accepted_keys.insert(key.as_bytes(), ());
         }
-        reply
-            .iterator
-            .inspect(|iterator| upstream.streams.insert(iterator, permit.clone()));
-        match (
-            reading.table,
-            reading.operation.map(|operation| operation.class),
-        ) {
-            (Some(table), Some(Class::DescribesTable)) => upstream.schemas.learn(&table, &text),
+        match (reading.table, operation.class) {
+            (Some(table), Class::DescribesTable) => upstream.schemas.learn(&table, &text),
             (Some(table), _) => upstream.schemas.forget(&table),
-            _ => {}
+            (None, Class::GetRecords) => gate.charge(&permit, 0, upstream.prices.stream_read()),
+            (None, _) => {}
         }
-        if reply.has_next_page {
-            self.pages = (permit, earlier_rows + reply.rows);
+        if let Some(iterator) = reply.iterator {
+            upstream.streams.insert(iterator, permit);
+        } else if reply.has_next_page {
+            self.pages = (permit, outcome.earlier_rows + outcome.rows);
         }
-        reading
-            .asks_capacity
-            .then(|| cut_back(head, &text))
-            .flatten()
+        reading.asks_capacity.then(|| cut_back(head, &text))?
     }
 
-    /// Counts a request that got no reply. It does nothing if none is under way.
+    /// Counts a request that got no reply.
     pub fn fail(&mut self, gate: &impl Gate, error: ErrorClass, latency: Duration) {
-        if let Some(pending) = self.pending.take()
-            && let Some(permit) = self.permit(gate, pending.standing)
-        {
-            gate.meter(
-                &permit,
-                &Outcome {
-                    latency: Some(latency),
-                    request_bytes: pending.bytes as u64,
-                    error: Some(error),
-                    ..Outcome::default()
-                },
-            );
+        if let Some(pending) = self.pending.take() {
+            gate.meter(&pending.permit, &pending.outcome(Some(error), latency));
         }
     }
 
@@ -219,12 +159,16 @@ impl Session {
         }
         Some(key.to_owned())
     }
+}
 
-    /// `None` if a reload turned to enforce while a request that it denies was under way.
-    fn permit(&self, gate: &impl Gate, standing: Standing) -> Option<Permit> {
-        match standing {
-            Standing::Permitted(permit) => Some(permit),
-            Standing::Unjudged(request) => gate.judge(&request, self.caller).ok(),
+impl Pending {
+    fn outcome(&self, error: Option<ErrorClass>, latency: Duration) -> Outcome {
+        Outcome {
+            latency: Some(latency),
+            earlier_rows: self.earlier_rows,
+            request_bytes: self.bytes,
+            error,
+            ..Outcome::default()
         }
     }
 }
@@ -232,7 +176,7 @@ impl Session {
 /// Removes the capacity that only the gateway asked for.
 fn cut_back(head: &mut response::Parts, text: &[u8]) -> Option<Vec<u8>> {
     let body = json::without_member(text, "ConsumedCapacity").ok()?;
-    head.headers.remove(http::header::CONTENT_ENCODING);
+    head.headers.remove(CONTENT_ENCODING);
     head.headers.insert(CONTENT_LENGTH, body.len().into());
     head.headers
         .insert(wire::CRC32, crc32fast::hash(&body).into());

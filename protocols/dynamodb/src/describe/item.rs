@@ -9,6 +9,9 @@ use crate::operation::Access;
 use crate::size;
 use crate::syntax::{Bindings, Dialect, Id, Tree, Value, legacy};
 
+/// A key has two at most. Up to this many, DynamoDB gets to say so itself.
+const MAX_KEY_ATTRIBUTES: usize = 256;
+
 impl Describer<'_> {
     pub(super) fn access(&mut self, access: Access, body: Json, context: Context) -> Result<()> {
         let table = body.required("TableName", Json::string)?;
@@ -159,7 +162,10 @@ fn key_clause<'a>(
     key: impl Iterator<Item = Json<'a>>,
 ) -> Result<()> {
     query.open_clause(clause);
-    for attribute in key {
+    for (position, attribute) in key.enumerate() {
+        if position == MAX_KEY_ATTRIBUTES {
+            return Err(Error::TooMany(MAX_KEY_ATTRIBUTES, "attributes in one key"));
+        }
         terms::equality(query, attribute.name(), &Value::read(attribute)?);
     }
     query.close();
