@@ -5,6 +5,30 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 #[test]
+fn dynamodb() -> Result<()> {
+    let account = demo("dynamodb")?;
+    let denials = [
+        "scan",
+        "operator-injection",
+        "unmapped",
+        "unmapped",
+        "destructive",
+    ];
+    assert_eq!(rules_that_denied(&account), denials, "{account}");
+    assert_eq!(usage(&account, "customer-orders"), ["100", "0", "500"]);
+    for warning in [
+        "unbounded-array",
+        "weak-consistency",
+        "fan-out",
+        "large-item",
+        "inline-literals",
+    ] {
+        assert!(account.contains(warning), "{warning}: {account}");
+    }
+    Ok(())
+}
+
+#[test]
 fn mongodb() -> Result<()> {
     let account = demo("mongodb")?;
     let denials = [

@@ -3,6 +3,7 @@
 
 mod account;
 mod application;
+mod dynamodb;
 mod gateway;
 mod mongodb;
 mod summary;
@@ -30,12 +31,14 @@ trait Part {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum EngineName {
+    Dynamodb,
     Mongodb,
 }
 
 impl EngineName {
     fn start(self) -> Result<Box<dyn Part>> {
         Ok(match self {
+            Self::Dynamodb => Box::new(dynamodb::Shop::start()?),
             Self::Mongodb => Box::new(mongodb::Shop::start()?),
         })
     }
@@ -46,7 +49,7 @@ impl EngineName {
 #[command(bin_name = "cargo demo")]
 struct Options {
     /// The engines to put behind one gateway
-    #[arg(default_value = "mongodb")]
+    #[arg(default_value = "dynamodb")]
     engines: Vec<EngineName>,
 
     /// End after the account, rather than leave the gateway running
@@ -60,7 +63,7 @@ fn main() -> Result<()> {
 
     account.note("Building the gateway.");
     let binary = shapegate_tests::build_gateway("dev")?;
-    account.note("Starting the database. The first run installs it.");
+    account.note("Starting the database. MongoDB and Cassandra are installed on their first run.");
     let parts = options.engines.iter().map(|engine| engine.start());
     let parts = parts.collect::<Result<Vec<_>>>()?;
     let gateway = Gateway::start(&binary, &parts)?;

@@ -1,17 +1,19 @@
-//! Requests, p99 and rows per pattern, read from `/metrics` as Prometheus would.
+//! Requests, p99, rows, cost and warnings per pattern, read from `/metrics` as Prometheus would.
 
 use std::collections::BTreeMap;
 
 #[derive(Default)]
-struct Usage {
+struct Usage<'a> {
     requests: f64,
     denied: f64,
     rows: f64,
+    dollars: f64,
+    broken_rules: Vec<&'a str>,
     /// Upper bounds in seconds, ascending, each with the requests that were at least that quick.
     buckets: Vec<(f64, f64)>,
 }
 
-impl Usage {
+impl Usage<'_> {
     /// The bound of the bucket that holds the 99th percentile.
     fn p99(&self) -> Option<f64> {
         let (_, all) = self.buckets.last().filter(|(_, all)| *all > 0.0)?;
@@ -35,6 +37,10 @@ pub fn print(metrics: &str) {
                 }
             }
             "shapegate_rows_total" => usage.rows += sample.value,
+            "shapegate_cost_dollars_total" => usage.dollars += sample.value,
+            "shapegate_violations_total" if sample.value > 0.0 => {
+                usage.broken_rules.extend(sample.label("rule"));
+            }
             "shapegate_request_duration_seconds_bucket" => {
                 let bound = sample.label("le").and_then(|bound| bound.parse().ok());
                 usage.buckets.extend(bound.zip(Some(sample.value)));
@@ -44,14 +50,28 @@ pub fn print(metrics: &str) {
     }
     patterns.retain(|(_, pattern), usage| usage.requests > 0.0 && *pattern != "system");
 
-    println!("\n  engine    pattern                   requests  denied    rows   p99 under");
+    println!(
+        "\n  engine    pattern            requests  denied   rows  p99 under  est. $/million  broke"
+    );
     for ((engine, pattern), usage) in patterns {
+        let Usage {
+            requests,
+            denied,
+            rows,
+            dollars,
+            ..
+        } = usage;
         let p99 = usage.p99();
         let p99 = p99.map_or("-".to_owned(), |p99| format!("{:.2} ms", p99 * 1e3));
-        println!(
-            "  {engine:9} {pattern:25} {:8} {:7} {:7} {p99:>11}",
-            usage.requests, usage.denied, usage.rows
+        let price = (dollars > 0.0).then(|| format!("{:.2}", dollars * 1e6 / (requests - denied)));
+        let (price, broke) = (
+            price.as_deref().unwrap_or("-"),
+            usage.broken_rules.join(", "),
         );
+        let row = format!(
+            "  {engine:9} {pattern:20} {requests:6} {denied:7} {rows:6} {p99:>10} {price:>15}  {broke}"
+        );
+        println!("{}", row.trim_end());
     }
 }
 
