@@ -21,6 +21,7 @@ pub use url::{Scheme, UpstreamUrl};
 
 use crate::engines;
 use crate::engines::dynamodb::DynamodbConfig;
+use crate::engines::mongodb::MongodbConfig;
 
 const VERSION: u32 = 1;
 
@@ -62,6 +63,8 @@ pub struct UpstreamConfig {
     pub tls: Option<ListenerTls>,
     /// TLS between the gateway and the database. `{}` turns it on with the system's roots.
     pub upstream_tls: Option<UpstreamTls>,
+    #[serde(default)]
+    pub mongodb: MongodbConfig,
     #[serde(default)]
     pub dynamodb: DynamodbConfig,
 }
@@ -180,6 +183,7 @@ impl UpstreamConfig {
             map: None,
             tls: None,
             upstream_tls: None,
+            mongodb: MongodbConfig::default(),
             dynamodb: DynamodbConfig::default(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod cql;
 pub(crate) mod dynamodb;
+pub(crate) mod mongodb;
 
 use std::sync::Arc;
 
@@ -10,7 +11,11 @@ use shapegate_policy::{Mistake, Notation};
 use crate::config::Scheme;
 use crate::server::Upstream;
 
-pub const NOTATIONS: &[&dyn Notation] = &[&shapegate_cql::Cql, &shapegate_dynamodb::DynamoDb];
+pub const NOTATIONS: &[&dyn Notation] = &[
+    &shapegate_mongodb::Mongodb,
+    &shapegate_cql::Cql,
+    &shapegate_dynamodb::DynamoDb,
+];
 
 pub fn notation(engine: &str) -> Result<&'static dyn Notation, Mistake> {
     let found = NOTATIONS
@@ -25,7 +30,7 @@ pub fn notation(engine: &str) -> Result<&'static dyn Notation, Mistake> {
 /// Starts listening for an upstream, and returns what to paste into the application.
 pub(crate) async fn start(upstream: &Arc<Upstream>) -> anyhow::Result<String> {
     match upstream.config.upstream.scheme {
-        Scheme::Mongodb | Scheme::MongodbSrv => anyhow::bail!("MongoDB is not served yet"),
+        Scheme::Mongodb | Scheme::MongodbSrv => mongodb::start(upstream).await,
         Scheme::Cql => cql::start(upstream).await,
         Scheme::DynamodbRegion | Scheme::DynamodbEndpoint => dynamodb::start(upstream).await,
     }

@@ -1,0 +1,216 @@
+//! The query language of filters.
+
+use shapegate_policy::{Operator, Type, Value};
+
+use super::{Walker, deeper};
+use crate::Reading;
+use crate::bson::{Document, Element, REGEX};
+
+/// Stands for any operator that is not listed, whose name could be a user's text.
+pub(crate) const UNKNOWN_OPERATOR: &str = "$unknown";
+
+/// The query operators, each with its meaning in the model, if it has one there.
+#[rustfmt::skip]
+pub(crate) const OPERATORS: &[(&str, Option<Operator<&[u8]>>)] = &[
+    ("$eq", Some(Operator::Eq)), ("$in", Some(Operator::In)),
+    ("$gt", Some(Operator::Gt)), ("$gte", Some(Operator::Ge)),
+    ("$lt", Some(Operator::Lt)), ("$lte", Some(Operator::Le)),
+    ("$ne", Some(Operator::Ne)), ("$nin", Some(Operator::NotIn)),
+    ("$exists", Some(Operator::Exists)), ("$elemMatch", Some(Operator::Element)),
+    ("$regex", None), ("$options", None), ("$not", None), ("$all", None), ("$size", None),
+    ("$type", None), ("$mod", None), ("$near", None), ("$nearSphere", None), ("$geoNear", None),
+    ("$maxDistance", None), ("$minDistance", None), ("$geoWithin", None), ("$within", None),
+    ("$geoIntersects", None), ("$bitsAllSet", None), ("$bitsAllClear", None), ("$bitsAnySet", None),
+    ("$bitsAnyClear", None), ("$and", None), ("$or", None), ("$nor", None), ("$expr", None),
+    ("$text", None), ("$where", None), ("$jsonSchema", None), ("$sampleRate", None),
+    ("$comment", None), ("$alwaysTrue", None), ("$alwaysFalse", None), (UNKNOWN_OPERATOR, None),
+];
+
+impl<'a> Walker<'_, 'a> {
+    /// Writes the tests of a filter into whatever is open. The server applies duplicate keys too.
+    #[inline]
+    pub(super) fn filter(&mut self, filter: Document<'a>, depth: usize) -> Reading {
+        let depth = deeper(depth)?;
+        for element in filter.elements() {
+            let element = element?;
+            if element.key.starts_with(b"$") && !is_reference_key(element.key) {
+                self.pathless(element, depth)?;
+            } else if let Some(operators) = element.document().filter(|value| has_operators(*value))
+            {
+                self.operators(element.key, operators, depth)?;
+            } else {
+                self.test(element.key, Operator::Eq, element)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pathless(&mut self, element: Element<'a>, depth: usize) -> Reading {
+        match (element.key, element.array()) {
+            (b"$comment", _) => {}
+            (b"$and", Some(filters)) => self.branches(filters, depth)?,
+            (b"$or", Some(filters)) => self.alternatives(filters, depth)?,
+            (b"$nor", Some(filters)) => {
+                self.query.open_not();
+                self.alternatives(filters, depth)?;
+                self.query.close();
+            }
+            (b"$expr", _) => {
+                self.tests += 1;
+                self.query.open_test(b"", Operator::Other(b"$expr"));
+                self.expression(element, depth, true)?;
+                self.query.close();
+            }
+            _ => self.other_operator(b"", element, depth)?,
+        }
+        Ok(())
+    }
+
+    fn alternatives(&mut self, filters: Document<'a>, depth: usize) -> Reading {
+        self.query.open_any();
+        self.branches(filters, depth)?;
+        self.query.close();
+        Ok(())
+    }
+
+    fn branches(&mut self, filters: Document<'a>, depth: usize) -> Reading {
+        for filter in filters.elements() {
+            self.subfilter(filter?, depth + 1)?;
+        }
+        Ok(())
+    }
+
+    /// A filter as one term. What is no document is the server's to refuse.
+    pub(super) fn subfilter(&mut self, filter: Element<'a>, depth: usize) -> Reading {
+        let Some(filter) = filter.nested() else {
+            return self.constant(filter);
+        };
+        self.query.open_all();
+        self.filter(filter, depth)?;
+        self.query.close();
+        Ok(())
+    }
+
+    fn operators(&mut self, path: &[u8], operators: Document<'a>, depth: usize) -> Reading {
+        let depth = deeper(depth)?;
+        for element in operators.elements() {
+            let element = element?;
+            match (element.key, element.document()) {
+                (b"$options", _) => self.exact_class(element),
+                (b"$regex", _) => self.regex(path, element, operators),
+                (b"$not", negated) => {
+                    self.query.open_not();
+                    match negated {
+                        Some(negated) => self.operators(path, negated, depth)?,
+                        None => self.test(path, Operator::Eq, element)?,
+                    }
+                    self.query.close();
+                }
+                (b"$elemMatch", Some(conditions)) => {
+                    self.query.open_test(path, Operator::Element).open_all();
+                    self.element_match(conditions, depth)?;
+                    self.query.close().close();
+                    self.tests += 1;
+                }
+                // A string is left as it is, for a pattern's `<bool>`.
+                (b"$exists", _) if element.string().is_none() => {
+                    self.tests += 1;
+                    self.classes.push(element.is_true().into());
+                    self.query
+                        .open_test(path, Operator::Exists)
+                        .value(Value::Bool(element.is_true()))
+                        .close();
+                }
+                _ => self.other_operator(path, element, depth)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Elements are tested as values if the first key is an operator that takes a path.
+    fn element_match(&mut self, conditions: Document<'a>, depth: usize) -> Reading {
+        let is_pathless = |first: Element<'_>| {
+            matches!(
+                first.key,
+                b"$and" | b"$or" | b"$nor" | b"$expr" | b"$where" | b"$comment"
+            )
+        };
+        if has_operators(conditions) && !conditions.first().is_some_and(is_pathless) {
+            self.operators(b"", conditions, depth)
+        } else {
+            self.filter(conditions, depth)
+        }
+    }
+
+    /// `{$regex: "a"}` and `/a/` are spelled alike: as equality to a regex.
+    fn regex(&mut self, path: &[u8], regex: Element<'a>, operators: Document<'a>) {
+        let (source, own_flags) = regex
+            .regex()
+            .unwrap_or((regex.string().unwrap_or_default(), b""));
+        let flags = operators
+            .get("$options")
+            .and_then(Element::string)
+            .filter(|flags| !flags.is_empty());
+        self.tests += 1;
+        self.regex_class(source, flags.unwrap_or(own_flags));
+        self.query
+            .open_test(path, Operator::Eq)
+            .value(Value::Other(Type::Regex, source))
+            .close();
+    }
+
+    fn other_operator(&mut self, path: &[u8], element: Element<'a>, depth: usize) -> Reading {
+        let listed = OPERATORS
+            .iter()
+            .find(|(name, _)| name.as_bytes() == element.key);
+        if listed.is_none() {
+            self.unknown.get_or_insert(element.key);
+        }
+        let (name, meaning) = listed.cloned().unwrap_or((UNKNOWN_OPERATOR, None));
+        match meaning {
+            // Here a regex is a value to compare with, not one to run.
+            Some(Operator::Eq) if element.kind == REGEX => self.classes.push(b'='),
+            Some(_) => {}
+            None if name == "$type" => self.exact_class(element),
+            None => self.inspect(element, depth)?,
+        }
+        self.test(
+            path,
+            meaning.unwrap_or(Operator::Other(name.as_bytes())),
+            element,
+        )
+    }
+
+    #[inline]
+    fn test(&mut self, path: &[u8], operator: Operator<&[u8]>, operand: Element<'a>) -> Reading {
+        self.tests += 1;
+        let names_keys = operator == Operator::In;
+        self.query.open_test(path, operator);
+        match operand.array() {
+            Some(items) => {
+                let count = self.list(items)?;
+                self.query.facts.keys =
+                    self.query
+                        .facts
+                        .keys
+                        .max(if names_keys { count } else { 0 });
+            }
+            None => self.constant(operand)?,
+        }
+        self.query.close();
+        Ok(())
+    }
+}
+
+/// Any other document, and a DBRef, is a value to compare with.
+#[inline]
+fn has_operators(value: Document<'_>) -> bool {
+    let is_reference = || value.get("$ref").is_some() && value.get("$id").is_some();
+    value.first().is_some_and(|first| {
+        first.key.starts_with(b"$") && !(is_reference_key(first.key) && is_reference())
+    })
+}
+
+fn is_reference_key(key: &[u8]) -> bool {
+    matches!(key, b"$ref" | b"$id" | b"$db")
+}

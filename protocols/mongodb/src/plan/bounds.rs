@@ -1,0 +1,111 @@
+//! Tells a lookup or a range from a walk of the whole index. Only the first field decides.
+
+use std::cmp::Ordering;
+
+use shapegate_policy::Access;
+
+use super::Unclear;
+use crate::bson::{Document, Element};
+use crate::describe::extreme;
+
+/// The two ends of each type, as the server prints them.
+const WHOLE_TYPES: &[(&str, &str)] = &[
+    ("\"\"", "{}"),
+    ("CollationKey(0x)", "{}"),
+    ("nan.0", "inf.0"),
+    ("-inf.0", "inf.0"),
+    ("nan", "inf"),
+    ("-inf", "inf"),
+    (
+        "new Date(-9223372036854775808)",
+        "new Date(9223372036854775807)",
+    ),
+    (
+        "ObjectId('000000000000000000000000')",
+        "ObjectId('ffffffffffffffffffffffff')",
+    ),
+    ("BinData(0, )", "ObjectId('000000000000000000000000')"),
+    ("Timestamp(0, 0)", "Timestamp(4294967295, 4294967295)"),
+    ("false", "true"),
+    ("{}", "[]"),
+];
+
+/// Bounds are text with unescaped values in it, so an interval is only ever compared whole.
+pub(super) fn of_index(stage: Document<'_>) -> Result<Access, Unclear> {
+    let mut fields = stage.children("indexBounds").map(intervals);
+    let leading = fields.next().ok_or(Unclear)?;
+    let (Some(first), Some(last)) = (leading.first(), leading.last()) else {
+        return Ok(Access::Key);
+    };
+
+    let spans = |low: &str, high: &str| {
+        first.starts_with(low.as_bytes()) && last.ends_with(high.as_bytes())
+    };
+    if spans("MinKey", "MaxKey") || spans("MaxKey", "MinKey") {
+        // A partial index that is walked for its order holds only what the filter asks for.
+        let is_only_matches = stage.flag("isPartial") && leading.len() == 1;
+        return Ok(if is_only_matches {
+            Access::Range
+        } else {
+            Access::Scan
+        });
+    }
+    if leading.iter().any(|interval| is_whole_type(interval)) {
+        return Ok(Access::Scan);
+    }
+    let is_one_point = |intervals: &[&[u8]]| matches!(intervals, [only] if is_point(only));
+    Ok(
+        if stage.flag("isUnique")
+            && is_one_point(&leading)
+            && fields.all(|field| is_one_point(&field))
+        {
+            Access::Point
+        } else if leading.iter().all(|interval| is_point(interval)) {
+            Access::Key
+        } else {
+            Access::Range
+        },
+    )
+}
+
+/// For bounds that the server gives as values. One that is absent bounds nothing.
+pub(super) fn between(start: Option<Element<'_>>, end: Option<Element<'_>>) -> Access {
+    let is_open =
+        |bound: Option<Element<'_>>| bound.is_none_or(|bound| extreme(bound) != Ordering::Equal);
+    match (start, end) {
+        (Some(start), Some(end)) if start.kind == end.kind && start.bytes == end.bytes => {
+            Access::Key
+        }
+        _ if is_open(start) && is_open(end) => Access::Scan,
+        _ => Access::Range,
+    }
+}
+
+pub(super) fn is_unique_on_one_field(stage: Document<'_>) -> bool {
+    stage.flag("isUnique") && stage.children("indexBounds").count() == 1
+}
+
+/// The intervals of one field, without their brackets.
+fn intervals(field: Document<'_>) -> Vec<&[u8]> {
+    let texts = field.iter().filter_map(Element::string);
+    texts
+        .filter_map(|text| text.get(1..text.len().checked_sub(1)?))
+        .collect()
+}
+
+fn is_whole_type(interval: &[u8]) -> bool {
+    let is = |from: &str, to: &str| {
+        interval
+            .strip_prefix(from.as_bytes())
+            .and_then(|rest| rest.strip_prefix(b", "))
+            == Some(to.as_bytes())
+    };
+    WHOLE_TYPES
+        .iter()
+        .any(|(low, high)| is(low, high) || is(high, low))
+}
+
+fn is_point(interval: &[u8]) -> bool {
+    let (value, rest) = interval.split_at(interval.len().saturating_sub(2) / 2);
+    rest.strip_prefix(b", ") == Some(value)
+}
