@@ -47,9 +47,8 @@ pub struct Verdict {
 impl Analysis {
     pub fn new(policy: &Arc<Policy>, notation: &'static dyn Notation, shape: Shape) -> Self {
         let settings = policy.settings(&shape.resource);
-        let about = policy.patterns_about(&shape);
-        let mut fitting: Vec<_> = (about.iter())
-            .filter_map(|&pattern| Some((Fit::of_shape(pattern).shape(&shape)?, pattern)))
+        let mut fitting: Vec<_> = (policy.patterns_for(&shape).into_iter())
+            .filter_map(|pattern| Some((Fit::of_shape(pattern).shape(&shape)?, pattern)))
             .collect();
         fitting.sort_by_key(|(specificity, _)| Reverse(*specificity));
         let candidates: Vec<_> = (fitting.iter())
@@ -73,7 +72,7 @@ impl Analysis {
             notation,
             // A shape can fit another entity's pattern, and then miss that by a literal.
             injection: (candidates.iter().all(is_choosy))
-                .then(|| Injection::find(&shape, &about))
+                .then(|| Injection::find(&shape, &policy.patterns_on_fields_of(&shape)))
                 .flatten(),
             unmapped: if policy.has_map() {
                 settings

@@ -5,6 +5,7 @@
 //! This crate knows no wire format and does no I/O.
 
 mod analysis;
+pub mod check;
 mod glob;
 pub mod learn;
 pub mod map;

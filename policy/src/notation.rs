@@ -36,7 +36,7 @@ pub trait Notation: Sync {
 }
 
 /// The explanation of a scan, in an engine's own terms.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Remedy {
     /// Follows "find on shop.orders": "filters on tracking, which no index serves".
     pub problem: String,

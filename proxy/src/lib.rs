@@ -10,7 +10,9 @@ pub mod gate;
 pub mod ledger;
 mod log;
 pub mod net;
+mod recorder;
 pub mod relay;
 pub mod server;
+mod whole_file;
 
 pub use commands::run;

@@ -1,11 +1,22 @@
 //! Names for patterns, made from their shapes alone: `find-users-by-email`.
 
+use foldhash::HashSet;
+
 use crate::model::Predicate;
 use crate::{Clause, Operator, Shape, Term};
 
 const MOST_FIELDS: usize = 3;
 /// Leaves room for an id within the longest name that a map takes.
 const LONGEST: usize = 100;
+
+/// The shortest name that is not `taken`, which it then is.
+pub(super) fn unique(shape: &Shape, taken: &mut HashSet<String>) -> String {
+    let choices = choices(shape);
+    let [.., last] = choices.clone();
+    let numbered = (2..).map(|number: u64| format!("{last}-{number}"));
+    let mut names = choices.into_iter().chain(numbered);
+    (names.find(|name| taken.insert(name.clone()))).unwrap_or_default()
+}
 
 /// Names from the shortest to the most particular, for when the shorter are taken.
 pub(super) fn choices(shape: &Shape) -> [String; 4] {

@@ -18,6 +18,13 @@ pub(super) fn pattern(name: &str, engine: &str, query: &Json) -> Vec<String> {
     lines
 }
 
+/// A sentence to a line, so that no fix is cut in two.
+pub(super) fn comment(text: &str) -> Vec<String> {
+    let text = printable(text);
+    let line = |sentence: &str| format!("# {}", sentence.trim_end());
+    text.split_inclusive(". ").map(line).collect()
+}
+
 /// Writes `value` after `label`. What does not fit there goes below it, at `indent`.
 fn entry(label: &str, value: &Json, indent: usize, lines: &mut Vec<String>) {
     let line = match value {

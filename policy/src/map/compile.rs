@@ -50,18 +50,7 @@ pub(super) fn policy(source: Source<'_>, notations: &[&dyn Notation]) -> Result<
                 let message = format!("pattern `{}`: {mistake}", name.value);
                 source.error(line, Mistake { message, ..mistake })
             })?;
-        let resource = &pattern.shape.resource;
-        let listed_as = if glob::is_plain(resource) {
-            resource.clone()
-        } else {
-            String::new()
-        };
-        policy
-            .by_resource
-            .entry(listed_as)
-            .or_default()
-            .push(policy.patterns.len());
-        policy.patterns.push(Arc::new(pattern));
+        policy.add(Arc::new(pattern));
     }
     Ok(policy)
 }

@@ -2,6 +2,7 @@
 
 mod compile;
 mod file;
+mod lookup;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ pub use settings::Settings;
 
 use crate::yaml::{FileError, Source};
 use crate::{Notation, Pattern, Shape, glob};
+use lookup::Lookup;
 use settings::Overrides;
 
 /// Everything that decides a verdict. It never changes: a reload makes a new one.
@@ -29,6 +31,8 @@ pub struct Policy {
     patterns: Vec<Arc<Pattern>>,
     /// Positions in `patterns`, by resource. Those with a glob are under the empty name too.
     by_resource: HashMap<String, Vec<usize>>,
+    by_required_names: Lookup,
+    by_tested_fields: Lookup,
 }
 
 impl Policy {
@@ -69,7 +73,35 @@ impl Policy {
     /// The patterns with the operation and the resource of `shape`, in the order of the file.
     pub fn patterns_about(&self, shape: &Shape) -> Vec<&Arc<Pattern>> {
         let listed = [shape.resource.as_str(), ""].map(|name| self.by_resource.get(name));
-        let mut positions: Vec<usize> = listed.into_iter().flatten().flatten().copied().collect();
+        self.about(shape, listed.into_iter().flatten().flatten().copied())
+    }
+
+    /// Those of them that `shape` may fit.
+    pub(crate) fn patterns_for(&self, shape: &Shape) -> Vec<&Arc<Pattern>> {
+        let names = lookup::required_names(shape);
+        self.about(shape, self.by_required_names.find(shape, &names))
+    }
+
+    /// Those of them that may test the same fields as `shape`.
+    pub(crate) fn patterns_on_fields_of(&self, shape: &Shape) -> Vec<&Arc<Pattern>> {
+        let fields = lookup::tested_fields(shape);
+        self.about(shape, self.by_tested_fields.find(shape, &fields))
+    }
+
+    pub(crate) fn add(&mut self, pattern: Arc<Pattern>) {
+        let (position, shape) = (self.patterns.len(), &pattern.shape);
+        let resource = lookup::listed_as(&shape.resource).to_owned();
+        self.by_resource.entry(resource).or_default().push(position);
+        let names = Some(lookup::required_names(shape));
+        self.by_required_names.insert(position, &pattern, names);
+        let has_branches = shape.predicates().iter().any(|test| test.alternative);
+        let fields = (!has_branches).then(|| lookup::tested_fields(shape));
+        self.by_tested_fields.insert(position, &pattern, fields);
+        self.patterns.push(pattern);
+    }
+
+    fn about(&self, shape: &Shape, positions: impl Iterator<Item = usize>) -> Vec<&Arc<Pattern>> {
+        let mut positions: Vec<usize> = positions.collect();
         positions.sort_unstable();
         positions.dedup();
         let patterns = positions

@@ -23,7 +23,7 @@ pub const SYSTEM: &str = "system";
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
     /// Random ids of the files and processes that it counts. Recordings that share one overlap.
-    pub origins: BTreeSet<String>,
+    origins: BTreeSet<String>,
     entries: Vec<Recorded>,
     positions: HashMap<Key, usize>,
 }
@@ -46,6 +46,18 @@ pub struct Recorded {
 type Key = (String, Option<Arc<str>>, Option<Arc<Shape>>);
 
 impl Recording {
+    /// An empty recording. `origin` must be unlike that of any other.
+    pub fn from_origin(origin: String) -> Self {
+        Self {
+            origins: [origin].into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn into_entries(self) -> impl Iterator<Item = Recorded> {
+        self.entries.into_iter()
+    }
+
     /// In the order in which they were first seen.
     pub fn entries(&self) -> &[Recorded] {
         &self.entries

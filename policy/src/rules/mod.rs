@@ -156,6 +156,14 @@ impl Rule {
     pub fn id(self) -> &'static str {
         self.doc().id
     }
+
+    /// Whether traffic that breaks it is never taken as proof that the query is meant.
+    pub(crate) fn may_be_attack(self) -> bool {
+        matches!(
+            self,
+            Self::Unreadable | Self::ServerJs | Self::OperatorInjection
+        )
+    }
 }
 
 impl std::str::FromStr for Rule {

@@ -31,7 +31,7 @@ const SECRET_ENDINGS: [&str; 8] = [
 ];
 
 /// The types that name one value. Null does not: it matches every row that lacks the field.
-const SCALARS: Types = Types::of(Type::String)
+pub(crate) const SCALARS: Types = Types::of(Type::String)
     .union(Types::of(Type::Number))
     .union(Types::of(Type::Bool))
     .union(Types::of(Type::Date))
@@ -70,7 +70,7 @@ pub(crate) struct Injection {
 }
 
 impl Injection {
-    /// `patterns` are those with the operation and the resource of `shape`.
+    /// `patterns` are those with the operation, the resource and perhaps the fields of `shape`.
     pub fn find(shape: &Shape, patterns: &[&Arc<Pattern>]) -> Option<Self> {
         if shape.traits.contains(Traits::FIXED_OPERATORS) {
             return None;

@@ -45,7 +45,45 @@ pub struct Usage {
 
 impl Usage {
     pub fn requests(&self) -> u64 {
-        self.allowed + self.denied + self.would_deny
+        (self.allowed.saturating_add(self.denied)).saturating_add(self.would_deny)
+    }
+
+    /// What was counted after `earlier`, which is an older copy of this usage.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let count = |field: fn(&Self) -> u64| field(self).saturating_sub(field(earlier));
+        let amount = |field: fn(&Self) -> BySource| BySource {
+            measured: field(self).measured - field(earlier).measured,
+            estimated: field(self).estimated - field(earlier).estimated,
+        };
+        let mut seen = self.seen.clone();
+        // A scan that has stopped, as when its index was built, is no part of the later time.
+        if earlier.seen.access == Access::Scan && self.scans == earlier.scans {
+            (seen.access, seen.route) = Default::default();
+        }
+        Self {
+            allowed: count(|usage| usage.allowed),
+            denied: count(|usage| usage.denied),
+            would_deny: count(|usage| usage.would_deny),
+            accepted: count(|usage| usage.accepted),
+            scans: count(|usage| usage.scans),
+            later_pages: count(|usage| usage.later_pages),
+            keys: count(|usage| usage.keys),
+            rows: count(|usage| usage.rows),
+            request_bytes: count(|usage| usage.request_bytes),
+            reply_bytes: count(|usage| usage.reply_bytes),
+            latency: self.latency.since(&earlier.latency),
+            seen,
+            violations: self.violations.since(&earlier.violations),
+            errors: self.errors.since(&earlier.errors),
+            read_units: amount(|usage| usage.read_units),
+            write_units: amount(|usage| usage.write_units),
+            dollars: amount(|usage| usage.dollars),
+            examined: Examined {
+                samples: count(|usage| usage.examined.samples),
+                keys: count(|usage| usage.examined.keys),
+                documents: count(|usage| usage.examined.documents),
+            },
+        }
     }
 }
 
@@ -169,6 +207,12 @@ impl<K: Ord + Copy> Counts<K> {
 
     pub fn iter(&self) -> impl Iterator<Item = (K, u64)> {
         self.0.iter().map(|(&key, &count)| (key, count))
+    }
+
+    fn since(&self, earlier: &Self) -> Self {
+        let counts =
+            (self.iter()).map(|(key, count)| (key, count.saturating_sub(earlier.get(key))));
+        Self(counts.filter(|(_, count)| *count > 0).collect())
     }
 }
 

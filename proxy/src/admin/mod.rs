@@ -3,6 +3,7 @@
 mod exposition;
 mod guard;
 mod metrics;
+mod shapes;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use anyhow::Context;
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue, X_CONTENT_TYPE_OPTIONS};
-use http::{Method, Request, StatusCode};
+use http::{Method, Request, StatusCode, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -24,6 +25,8 @@ use tokio::sync::Semaphore;
 use crate::net;
 use crate::server::{Server, Upstream};
 use guard::Guard;
+
+pub const SHAPES_PATH: &str = "/api/shapes";
 
 const MOST_CONNECTIONS: usize = 128;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -84,15 +87,16 @@ impl Admin {
             _ => match self.guard.refusal(&request) {
                 Some(refusal) => refusal,
                 // Adding up the ledgers takes a while, and this thread also accepts connections.
-                None => tokio::task::spawn_blocking(move || self.page(request.uri().path()))
+                None => tokio::task::spawn_blocking(move || self.page(request.uri()))
                     .await
                     .unwrap_or_else(|_| plain(StatusCode::INTERNAL_SERVER_ERROR, "failed\n")),
             },
         })
     }
 
-    fn page(&self, path: &str) -> Response {
-        match path {
+    fn page(&self, uri: &Uri) -> Response {
+        match uri.path() {
+            SHAPES_PATH => shapes::page(&self.upstreams, uri.query()),
             "/metrics" => respond(
                 StatusCode::OK,
                 prometheus::TEXT_FORMAT,

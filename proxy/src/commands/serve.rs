@@ -36,9 +36,12 @@ pub struct Arguments {
     /// The access map. It is read again when it changes, and on SIGHUP.
     #[arg(long, env = "SHAPEGATE_MAP", value_name = "FILE")]
     map: Option<PathBuf>,
+    /// A file to add shapes, plans and counts to, for learn, check and report. It holds no values.
+    #[arg(long, env = "SHAPEGATE_RECORD", value_name = "FILE")]
+    record: Option<PathBuf>,
     /// A file with several upstreams, TLS, limits and prices, in place of the flags above.
     #[arg(long, env = "SHAPEGATE_CONFIG", value_name = "FILE")]
-    #[arg(conflicts_with_all = ["upstream", "mode", "listen", "advertise", "map"])]
+    #[arg(conflicts_with_all = ["upstream", "mode", "listen", "advertise", "map", "record"])]
     config: Option<PathBuf>,
     /// Where metrics and the status page are served [default: 127.0.0.1:9464].
     #[arg(long, env = "SHAPEGATE_ADMIN", value_name = "ADDR")]
@@ -70,6 +73,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
             upstream.listen = arguments.listen;
             upstream.advertise = arguments.advertise;
             upstream.map = arguments.map;
+            upstream.record = arguments.record;
             ConfigSource::Flags(Box::new(Config::of(upstream)?))
         }
     };

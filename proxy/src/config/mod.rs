@@ -59,6 +59,8 @@ pub struct UpstreamConfig {
     pub advertise: Option<String>,
     /// The access map.
     pub map: Option<PathBuf>,
+    /// A file to add shapes, plans and counts to, for `learn`, `check` and `report`.
+    pub record: Option<PathBuf>,
     /// TLS between applications and the gateway.
     pub tls: Option<ListenerTls>,
     /// TLS between the gateway and the database. `{}` turns it on with the system's roots.
@@ -119,13 +121,12 @@ impl ConfigSource {
         let mut config: Config = source.parse()?;
         config.check().map_err(|mistake| source.error(1, mistake))?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        let files = config
-            .upstreams
-            .iter_mut()
-            .flat_map(UpstreamConfig::files_mut);
-        files
-            .chain(&mut config.admin_token_file)
-            .for_each(|file| *file = folder.join(&file));
+        let place = |file: &mut PathBuf| *file = folder.join(&file);
+        config.admin_token_file.iter_mut().for_each(place);
+        for upstream in &mut config.upstreams {
+            upstream.files_mut().for_each(place);
+            upstream.record.iter_mut().for_each(place);
+        }
         Ok(config)
     }
 }
@@ -181,6 +182,7 @@ impl UpstreamConfig {
             listen: None,
             advertise: None,
             map: None,
+            record: None,
             tls: None,
             upstream_tls: None,
             mongodb: MongodbConfig::default(),

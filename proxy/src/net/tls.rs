@@ -69,7 +69,7 @@ fn acceptor(tls: &ListenerTls) -> anyhow::Result<TlsAcceptor> {
     Ok(Arc::new(config).into())
 }
 
-fn connector(tls: &UpstreamTls) -> anyhow::Result<TlsConnector> {
+pub fn connector(tls: &UpstreamTls) -> anyhow::Result<TlsConnector> {
     let roots = tls.ca.as_deref().map_or_else(system_roots, roots)?;
     let builder = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?

@@ -166,6 +166,9 @@ async fn serve(
         () = stop_signal() => {}
     }
     summary.log();
+    upstreams
+        .iter()
+        .for_each(|upstream| upstream.recorder.save());
     tracing::info!(connections_cut = server.workers.connections(), "stopped");
     Ok(())
 }

@@ -22,6 +22,7 @@ use crate::config::{self, Address, UpstreamConfig};
 use crate::gate::{Orders, Post, ThreadGate};
 use crate::net::tls::Tls;
 use crate::net::{self, Stream};
+use crate::recorder::Recorder;
 use crate::{engines, log};
 
 pub struct Upstream {
@@ -29,6 +30,7 @@ pub struct Upstream {
     /// As it was at the start. The mode, the map and TLS may have been reloaded since.
     pub config: UpstreamConfig,
     pub post: Arc<Post>,
+    pub(crate) recorder: Arc<Recorder>,
     /// Clients that were turned away at the cap on connections.
     pub refused: AtomicU64,
     pub failed_dials: AtomicU64,
@@ -48,15 +50,13 @@ impl Upstream {
     pub(super) fn new(server: &Arc<Server>, config: &UpstreamConfig) -> anyhow::Result<Arc<Self>> {
         let (orders, tls) = load(config)?;
         let notation = engines::notation(config.upstream.scheme.engine())?;
+        let most_shapes = server.limits.shapes;
+        let post = Arc::new(Post::new(config.name(), notation, orders, most_shapes));
         Ok(Arc::new(Self {
             server: Arc::clone(server),
             config: config.clone(),
-            post: Arc::new(Post::new(
-                config.name(),
-                notation,
-                orders,
-                server.limits.shapes,
-            )),
+            recorder: Recorder::start(&post, config.record.clone(), most_shapes)?,
+            post,
             refused: AtomicU64::new(0),
             failed_dials: AtomicU64::new(0),
             verifier: ArcSwapOption::from_pointee(engines::dynamodb::verifier(config)?),

@@ -1,0 +1,269 @@
+//! What stands between a map and enforcing it on recorded traffic.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::civil::Date;
+use serde::Serialize;
+
+use crate::recording::{Judged, Recorded, Recording};
+use crate::rules::over_budget::Cost;
+use crate::usage::Counts;
+use crate::{Access, Notation, Pattern, Policy, Rule};
+
+/// Rules that only replies can show, so that the gateway's counts are all there is of them.
+const SEEN_IN_REPLIES: [Rule; 3] = [Rule::UnboundedRead, Rule::HotKey, Rule::Tombstones];
+
+#[derive(Debug, Default, Serialize)]
+pub struct Review {
+    pub patterns: usize,
+    /// Recorded requests, without upkeep.
+    pub requests: u64,
+    /// Those that enforce would deny.
+    pub denied: u64,
+    /// The same by rule. A request that breaks two counts to both.
+    pub denied_by_rule: Counts<Rule>,
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub level: Level,
+    /// A rule, or `expired`, `not-judged`, `refused`, `unknown-plan`, `unseen-literal`, `unused`.
+    pub kind: &'static str,
+    /// The `pattern` label that it is about.
+    pub pattern: String,
+    /// Where that pattern stands in the map.
+    pub line: Option<usize>,
+    pub requests: u64,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Fails the check.
+    Error,
+    Warning,
+    Note,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+pub fn check(
+    policy: &Arc<Policy>,
+    recording: Option<&Recording>,
+    notations: &[&'static dyn Notation],
+    today: Date,
+) -> Review {
+    let mut checker = Checker::default();
+    for entry in recording.map_or(&[][..], Recording::entries) {
+        if !entry.is_upkeep() {
+            let requests = &mut checker.review.requests;
+            *requests = requests.saturating_add(entry.usage.requests());
+        }
+        match Judged::new(entry, policy, notations) {
+            Some(judged) => checker.requests(&judged),
+            None => checker.unjudged(entry),
+        }
+    }
+    for pattern in policy.patterns() {
+        checker.expiry(pattern, today);
+        if recording.is_some() {
+            checker.cost(policy, pattern);
+        }
+    }
+    let mut findings: Vec<_> = checker.findings.into_values().collect();
+    findings.sort_by_key(|finding| (finding.level, finding.line));
+    Review {
+        patterns: policy.patterns().len(),
+        findings,
+        ..checker.review
+    }
+}
+
+#[derive(Default)]
+struct Checker {
+    review: Review,
+    /// One for each level, kind and label, however many shapes show it.
+    findings: BTreeMap<(Level, &'static str, String), Finding>,
+    costs: HashMap<Arc<str>, Cost>,
+}
+
+impl Checker {
+    fn requests(&mut self, judged: &Judged<'_>) {
+        let (shape, usage) = (judged.shape, &judged.entry.usage);
+        let (label, line) = (judged.label(), judged.pattern().map(|pattern| pattern.line));
+        if let Some(pattern) = judged.pattern() {
+            *self.costs.entry(pattern.name.clone()).or_default() += &Cost::of(usage);
+        }
+        let mut find = |level, kind, requests, message: &dyn Fn() -> String| {
+            add(
+                &mut self.findings,
+                level,
+                kind,
+                (&label, line),
+                requests,
+                message,
+            );
+        };
+
+        let attack = judged.denying().iter().find(|rule| rule.may_be_attack());
+        let always_failed = usage.accepted == 0 && usage.denied == 0;
+        let always_failed = always_failed && usage.errors.iter().next().is_some();
+        if always_failed && attack.is_none() && judged.verdict.denied_by == Some(Rule::Unmapped) {
+            return find(Level::Warning, "refused", usage.requests(), &|| {
+                format!("{shape} matches no pattern, and the database has never accepted it.")
+            });
+        }
+
+        let mut denied = 0;
+        for rule in judged.verdict.violations.iter() {
+            let requests = match rule {
+                Rule::Scan => usage.scans.max(1),
+                _ => usage.requests(),
+            };
+            let mut level = Level::Warning;
+            if judged.denying().contains(rule) {
+                (level, denied) = (Level::Error, denied.max(requests));
+                self.review.denied_by_rule.add(rule, requests);
+            }
+            // Nobody should be told to map an attack, or to build an index for it.
+            if attack.is_none_or(|attack| attack == rule) {
+                find(level, rule.id(), requests, &|| judged.explain(rule));
+            }
+        }
+        self.review.denied = self.review.denied.saturating_add(denied);
+
+        let active = judged.analysis.settings(judged.verdict).active;
+        for rule in SEEN_IN_REPLIES
+            .into_iter()
+            .filter(|&rule| active.contains(rule))
+        {
+            let requests = usage.violations.get(rule);
+            if requests > 0 && !judged.verdict.violations.contains(rule) {
+                find(Level::Warning, rule.id(), requests, &|| {
+                    judged.explain(rule)
+                });
+            }
+        }
+        if usage.seen.access == Access::Unknown {
+            find(Level::Note, "unknown-plan", usage.requests(), &|| {
+                format!("{shape} ran only before its resource existed, so it may yet scan.")
+            });
+        }
+        if judged.rests_on_unseen_literals() {
+            find(Level::Note, "unseen-literal", usage.requests(), &|| {
+                format!(
+                    "{shape} was not recorded under this pattern as it is written, and a \
+                     recording has no values. Its literals and changed fields are taken to match."
+                )
+            });
+        }
+    }
+
+    fn unjudged(&mut self, entry: &Recorded) {
+        let level = match &entry.pattern {
+            _ if entry.is_upkeep() => return,
+            Some(name) => {
+                *self.costs.entry(name.clone()).or_default() += &Cost::of(&entry.usage);
+                Level::Warning
+            }
+            None => Level::Error,
+        };
+        let message = || match entry.shape {
+            Some(_) => format!("This shapegate does not know the engine {}.", entry.engine),
+            None => "These requests were counted without their shapes, which were too many or \
+                     too large. Raise `limits.shapes`, and record again."
+                .to_owned(),
+        };
+        let (place, requests) = ((&*entry.label(), None), entry.usage.requests());
+        add(
+            &mut self.findings,
+            level,
+            "not-judged",
+            place,
+            requests,
+            &message,
+        );
+    }
+
+    fn expiry(&mut self, pattern: &Pattern, today: Date) {
+        if let Some(last_day) = pattern.expires.filter(|&last_day| last_day < today) {
+            let message =
+                format!("Its `allow` ran out on {last_day}. Fix the query, or move `expires`.");
+            self.about(pattern, Level::Error, "expired", 0, &message);
+        }
+    }
+
+    fn cost(&mut self, policy: &Policy, pattern: &Pattern) {
+        let Some(cost) = self.costs.remove(&pattern.name) else {
+            return self.about(
+                pattern,
+                Level::Note,
+                "unused",
+                0,
+                "No recorded request matches it.",
+            );
+        };
+        let settings = policy
+            .settings(&pattern.shape.resource)
+            .for_pattern(pattern);
+        let breaches = cost.breaches(&pattern.budget);
+        if settings.active.contains(Rule::OverBudget) && !breaches.is_empty() {
+            let breaches: Vec<_> = breaches.iter().map(ToString::to_string).collect();
+            let message = format!("{}. {}", breaches.join("; "), Rule::OverBudget.doc().fix);
+            self.about(
+                pattern,
+                Level::Error,
+                Rule::OverBudget.id(),
+                cost.answered,
+                &message,
+            );
+        }
+    }
+
+    fn about(
+        &mut self,
+        pattern: &Pattern,
+        level: Level,
+        kind: &'static str,
+        requests: u64,
+        message: &str,
+    ) {
+        let place = (&*pattern.name, Some(pattern.line));
+        add(&mut self.findings, level, kind, place, requests, &|| {
+            message.to_owned()
+        });
+    }
+}
+
+fn add(
+    findings: &mut BTreeMap<(Level, &'static str, String), Finding>,
+    level: Level,
+    kind: &'static str,
+    (pattern, line): (&str, Option<usize>),
+    requests: u64,
+    message: &dyn Fn() -> String,
+) {
+    let entry = findings.entry((level, kind, pattern.to_owned()));
+    let finding = entry.or_insert_with(|| Finding {
+        level,
+        kind,
+        pattern: pattern.to_owned(),
+        line,
+        requests: 0,
+        message: message(),
+    });
+    finding.requests = finding.requests.saturating_add(requests);
+}
