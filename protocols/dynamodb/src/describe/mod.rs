@@ -86,6 +86,10 @@ impl Describer<'_> {
                 Ok(())
             }
         }?;
+        // An empty batch can do nothing, so DynamoDB gets to refuse it itself.
+        if self.request.queries().is_empty() {
+            self.request.begin(Kind::Upkeep, operation.name, &[]);
+        }
         let queries = self.request.queries_mut();
         let members = queries.len() as u64;
         for query in queries {
@@ -94,11 +98,7 @@ impl Describer<'_> {
                 query.facts.cause = SCANS;
             }
         }
-        if members == 0 {
-            Err(Error::Member("a member of the batch"))
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
 
     fn target<'a>(&mut self, table: &'a str, index: Option<&'a str>) -> Result<Target<'a>> {

@@ -198,7 +198,7 @@ fn what_a_server_could_take_either_way_is_unreadable() {
             "TransactWriteItems",
             json!({"TransactItems": vec![json!({"Delete": delete}); 1001]}),
         ),
-        ("BatchGetItem", json!({"RequestItems": {}})),
+        ("BatchGetItem", json!({"RequestItems": {"shop": [[]]}})),
     ] {
         assert_eq!(judged(operation, &body), "unreadable", "{operation}");
     }
