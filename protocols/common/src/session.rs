@@ -41,4 +41,7 @@ pub enum Hangup {
     Client(&'static str),
     #[error("the upstream {0}")]
     Upstream(&'static str),
+    /// The ordinary way to settle on a protocol version, and so not worth a log line.
+    #[error("the client was told to try another protocol version")]
+    Renegotiation,
 }

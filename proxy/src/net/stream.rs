@@ -12,6 +12,18 @@ pub enum Stream {
     Tls(Box<TlsStream<TcpStream>>),
 }
 
+impl Stream {
+    /// Ends the connection abruptly. Drivers take that for a refusal and move on at once, where
+    /// some would wait out their connect timeout after an orderly close.
+    pub fn reset(self) {
+        let socket = match &self {
+            Self::Plain(socket) => socket,
+            Self::Tls(stream) => stream.get_ref().0,
+        };
+        let _ = socket.set_zero_linger();
+    }
+}
+
 macro_rules! either {
     ($stream:ident.$method:ident($($argument:expr),*)) => {
         match $stream.get_mut() {

@@ -42,6 +42,7 @@ pub async fn relay(mut client: Client, mut upstream: Stream, mut session: impl S
 
     let ending = poll_fn(|cx| relay.poll(cx)).await;
     if let Err(hangup) = ending
+        && hangup != Hangup::Renegotiation
         && let Some(repeats) = log::sparingly(&hangup.to_string(), 1)
     {
         tracing::warn!(

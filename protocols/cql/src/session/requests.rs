@@ -137,9 +137,7 @@ impl CqlSession {
             i16::from_be_bytes([high, low])
         };
         self.refuse(stream, &Refusal::unsupported_version(first_byte));
-        Err(Hangup::Client(
-            "asked for a protocol version that is not supported",
-        ))
+        Err(Hangup::Renegotiation)
     }
 
     /// Returns whether the request stays in its frame.

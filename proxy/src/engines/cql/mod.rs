@@ -78,7 +78,7 @@ impl Front {
 
     async fn serve(self: Arc<Self>, client: Client, node: Option<Address>) {
         let Some(server) = self.dial(node).await else {
-            return;
+            return client.stream.reset();
         };
         let cluster = Arc::clone(self.cluster.wait());
         let worker = self
