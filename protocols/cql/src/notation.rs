@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 use shapegate_policy::{
-    Clause, Kind, Mistake, Notation, Operator, Remedy, Request, Route, Shape, Term,
+    Clause, Kind, Mistake, Notation, Operator, Remedy, Request, Route, Shape, Term, Traits,
 };
 
 use crate::describe::{NEAREST, describe_pattern};
@@ -71,8 +71,10 @@ impl Notation for Cql {
         let restriction = clause(" WHERE ", " AND ", relations.into_iter().map(relation));
         let orders = nearest.into_iter().chain(shape.terms(Clause::Sort));
         let order = clause(" ORDER BY ", ", ", orders.map(relation));
+        let filters = shape.traits.contains(Traits::ALLOW_FILTERING);
+        let filtering = if filters { " ALLOW FILTERING" } else { "" };
         Json::String(match shape.kind {
-            Kind::Read => format!("SELECT * FROM {table}{restriction}{order}"),
+            Kind::Read => format!("SELECT * FROM {table}{restriction}{order}{filtering}"),
             Kind::Insert => format!("INSERT INTO {table}"),
             Kind::Update => format!("UPDATE {table} SET *{restriction}"),
             Kind::Delete => format!("DELETE FROM {table}{restriction}"),

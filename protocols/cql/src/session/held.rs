@@ -1,8 +1,8 @@
 //! Requests that must wait, each on its own stream, while the others go on.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
-use foldhash::HashMap;
 use shapegate_protocol::Hangup;
 
 use super::CqlSession;
@@ -31,7 +31,7 @@ pub struct Held {
 #[derive(Default)]
 pub struct Inquiry {
     /// By resource. They outrank the shared answers, which leave out failures and missing tables.
-    pub findings: HashMap<String, Finding>,
+    pub findings: BTreeMap<String, Finding>,
     pub deadline: Option<Instant>,
 }
 

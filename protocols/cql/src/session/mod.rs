@@ -30,8 +30,9 @@ const LARGEST_REQUEST: usize = 32 << 20;
 const LARGEST_REPLY: usize = 256 << 20;
 /// With this much held, or waiting to be answered, no more requests are read.
 const MOST_BYTES_WAITING: usize = 256 << 10;
-/// A scratch buffer past this size is given back.
+/// Room past these sizes is given back after use, so that one burst pins no memory.
 const KEPT_SCRATCH: usize = 1 << 20;
+const KEPT_STREAMS: usize = 2048;
 
 pub struct CqlSession {
     worker: Rc<Worker>,
@@ -144,6 +145,9 @@ impl Session for CqlSession {
         let result = self.exchange(lanes, &mut scratch, now);
         if scratch.capacity() <= KEPT_SCRATCH {
             self.worker.scratch.replace(scratch);
+        }
+        if self.in_flight.is_empty() && self.in_flight.capacity() > KEPT_STREAMS {
+            self.in_flight.shrink_to_fit();
         }
         self.flush(lanes);
         result

@@ -96,7 +96,9 @@ impl CqlSession {
                 }
                 lookup => lookup,
             };
-            let finding = match (lookup, self.free_stream(asker).filter(|_| now < deadline)) {
+            let may_ask = matches!(lookup, Lookup::Ask(_)) && now < deadline;
+            let stream = may_ask.then(|| self.free_stream(asker)).flatten();
+            let finding = match (lookup, stream) {
                 (Lookup::Known(table), _) => Finding::Known(table),
                 (Lookup::BackingOff, _) => Finding::Failed(None),
                 (Lookup::Ask(claim), Some(stream)) => {

@@ -352,6 +352,21 @@ fn scylla_offers_no_way_round_the_gateway() {
 }
 
 #[test]
+fn scyllas_read_of_its_peers_is_rewritten() {
+    let mut rig = Rig::new(Version::V4, None);
+    rig.query(
+        1,
+        "SELECT rack, rpc_address FROM system.peers BYPASS CACHE USING TIMEOUT 500ms",
+    );
+    rig.reply(1, opcode::RESULT, &rows(2, &[b"rack", &[10, 0, 0, 1]]));
+    let door = Doors::new(0, 0, |_, _| {}).open(([10, 0, 0, 1], 0).into());
+    assert_eq!(
+        rig.at_client()[0].1,
+        rows(2, &[b"rack", &door.ip().octets()])
+    );
+}
+
+#[test]
 fn reusing_a_stream_ends_the_connection() {
     let mut rig = Rig::new(Version::V4, None);
     rig.query(1, METADATA);
