@@ -17,8 +17,8 @@ def build_blog(session):
         session.execute(statement)
     for case in CASES:
         if case["expect"] == "scan":
-            _await_index(session, case["cql"])
+            await_index(session, case["cql"])
 
 
-def _await_index(session, read):
+def await_index(session, read):
     wait_until(lambda: session.execute(read) is not None, "an index", tolerate=(ReadFailure,))

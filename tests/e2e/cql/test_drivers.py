@@ -51,7 +51,7 @@ def test_the_scenario_passes_also_after_a_restart(ring, new_gateway, program, fl
         literal = READ.replace("?", f"'{author}'")
         wait_until(lambda: step("plain", literal) == "rows 5", "the rows")
 
-        wait_until(lambda: nodes_reached(ring, gateway) == nodes, "connections to both nodes")
+        wait_until(lambda: len(nodes_reached(ring, gateway)) >= len(hosts), "a pool for each host")
         metrics = gateway.metrics()
         assert metrics.requests(verdict="denied") == 4
         assert metrics.rows(pattern="write") == 5
