@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from cassandra import ConsistencyLevel
+from cassandra import ConsistencyLevel, Unauthorized
 from cassandra.cluster import Session
 from cassandra.query import BatchStatement
 
@@ -82,8 +82,12 @@ def visits(what: str, action: Callable[[int], Rows]) -> None:
 
 def once(what: str, action: Callable[..., Rows], *arguments: object, **options: int) -> None:
     def count() -> str:
-        rows = list(action(*arguments, **options))
-        return f"{len(rows)} rows" if rows else "done"
+        try:
+            rows = list(action(*arguments, **options))
+        except Unauthorized as error:
+            # The driver puts the server's words in quotes.
+            raise PermissionError(str(error).removesuffix('"')) from error
+        return f"{len(rows)} rows" if len(rows) > 1 else "done"
 
     step(what, count)
 

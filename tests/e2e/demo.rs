@@ -5,6 +5,15 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 #[test]
+fn cql() -> Result<()> {
+    let account = demo("cql")?;
+    let denials = ["allow-filtering", "scan", "unmapped", "destructive"];
+    assert_eq!(rules_that_denied(&account), denials, "{account}");
+    assert_eq!(usage(&account, "posts-by-author"), ["200", "0", "1000"]);
+    Ok(())
+}
+
+#[test]
 fn dynamodb() -> Result<()> {
     let account = demo("dynamodb")?;
     let denials = [

@@ -63,7 +63,9 @@ def raised(gateway, session):
 
     def counts():
         samples = gateway.metrics().samples("shapegate_violations_total")
-        return {(sample.labels["rule"], sample.labels["pattern"]): sample.value for sample in samples}
+        return {
+            (sample.labels["rule"], sample.labels["pattern"]): sample.value for sample in samples
+        }
 
     def raised(statement, *values, **settings):
         before = counts()

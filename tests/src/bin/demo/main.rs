@@ -3,6 +3,7 @@
 
 mod account;
 mod application;
+mod cql;
 mod dynamodb;
 mod gateway;
 mod mongodb;
@@ -31,6 +32,7 @@ trait Part {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum EngineName {
+    Cql,
     Dynamodb,
     Mongodb,
 }
@@ -38,6 +40,7 @@ enum EngineName {
 impl EngineName {
     fn start(self) -> Result<Box<dyn Part>> {
         Ok(match self {
+            Self::Cql => Box::new(cql::Blog::start()?),
             Self::Dynamodb => Box::new(dynamodb::Shop::start()?),
             Self::Mongodb => Box::new(mongodb::Shop::start()?),
         })
