@@ -9,19 +9,22 @@ use super::text::MapText;
 use super::{Learned, Options, budget, general, pattern_lines, print};
 use crate::recording::Judged;
 use crate::rules::over_budget::Cost;
-use crate::{Pattern, Rule, Traits};
+use crate::{Access, Pattern, Rule, Traits};
 
 /// Starts the comment in a learned pattern that breaks a rule. While it stands, the pattern may
 /// still be excused; a pattern without it is a person's, and is never widened.
 const BREAKS: &str = "Breaks ";
 /// Starts the comment that stands for a shape. The id after it keeps it from being written twice.
 const NOT_LEARNED: &str = "Not learned: shape ";
+const NO_PLAN: &str = "perhaps. Its plan could not be had, as when its resource was not there yet.";
 
 /// How the requests that matched one pattern fared.
 #[derive(Default)]
 struct Record {
     broken: BTreeMap<Rule, String>,
     cost: Cost,
+    may_scan: bool,
+    has_plan: bool,
 }
 
 /// Adds fixes, excuses and budgets to patterns.
@@ -32,7 +35,13 @@ pub(super) fn patterns(
     learned: &mut Learned,
 ) {
     let added: HashSet<_> = learned.added.iter().cloned().collect();
-    for (pattern, Record { broken, cost }) in records(recorded) {
+    for (pattern, record) in records(recorded) {
+        let (mut broken, cost) = (record.broken, record.cost);
+        let is_denied = !broken.is_empty();
+        // The upsert that creates a collection has no plan, and every later one may scan.
+        if record.may_scan && !record.has_plan {
+            broken.entry(Rule::Scan).or_insert(NO_PLAN.to_owned());
+        }
         let name = pattern.name.to_string();
         let is_new = added.contains(&name);
         let mut lines = Vec::new();
@@ -52,7 +61,7 @@ pub(super) fn patterns(
                 lines.push(format!("expires: {last_day}"));
                 learned.excused.push(name.clone());
             }
-            None => learned.denied.push(name.clone()),
+            None => learned.denied.extend(is_denied.then(|| name.clone())),
         }
 
         let wants_budget =
@@ -81,6 +90,14 @@ fn records<'j>(recorded: &'j [Judged<'_>]) -> impl Iterator<Item = (&'j Pattern,
         for rule in judged.denying().iter() {
             let explanation = record.broken.entry(rule);
             explanation.or_insert_with(|| without_id(&judged.explain(rule)).to_owned());
+        }
+        let settings = judged.analysis.settings(judged.verdict);
+        match judged.entry.usage.seen.access {
+            Access::Unknown | Access::Unverified if settings.denying.contains(Rule::Scan) => {
+                record.may_scan = true;
+            }
+            Access::Point | Access::Key | Access::Range => record.has_plan = true,
+            _ => {}
         }
     }
     records.into_values()

@@ -9,9 +9,10 @@ use foldhash::HashSet;
 use super::suspect::Refusals;
 use super::text::MapText;
 use super::{general, name, pattern_yaml, print};
+use crate::model::Predicate;
 use crate::recording::Judged;
 use crate::yaml::Source;
-use crate::{Notation, Pattern, Policy, Shape, glob};
+use crate::{Hole, Notation, Pattern, Policy, Shape, Term, Type, Types, glob};
 
 pub(super) struct Draft<'j, 'a> {
     shape: Shape,
@@ -50,7 +51,8 @@ pub(super) fn drafts<'j, 'a>(
     });
     drafts.sort_by_cached_key(|Draft { shape, .. }| {
         let place = (shape.engine.clone(), shape.resource.clone());
-        (place, shape.kind, shape.size(), shape.clone())
+        let action = (shape.kind, shape.operation.clone(), shape.index.clone());
+        (place, action, shape.size(), shape.clone())
     });
     drafts
 }
@@ -69,7 +71,7 @@ pub(super) fn write(
         for draft in group {
             let name = name::unique(&draft.shape, &mut taken);
             let query = draft.notation.write(&draft.shape);
-            let mut lines = draft.caution();
+            let mut lines = draft.cautions();
             lines.extend(print::pattern(&name, draft.notation.engine(), &query));
             map.append(&lines)?;
             names.push(name);
@@ -130,15 +132,30 @@ impl Draft<'_, '_> {
         })
     }
 
-    /// A pattern learned beside one with literals admits what that one was written to keep out.
-    fn caution(&self) -> Vec<String> {
+    /// Comments on what it admits that a reviewer may want to keep out.
+    fn cautions(&self) -> Vec<String> {
         let mut near = (self.members.iter()).flat_map(|member| member.analysis.candidates());
-        near.next().map_or_else(Vec::new, |near| {
-            print::comment(&format!(
+        let widened = near.next().map(|near| {
+            format!(
                 "Takes the values or changes that `{}` does not. Narrow it.",
                 near.name
-            ))
-        })
+            )
+        });
+        let is_sometimes_null = |test: &Predicate<'_>| match test.operands {
+            [Term::Value(Hole { types, .. })] if test.is_equality() => {
+                types.has(Type::Null) && types.count() > 1 && !types.covers(Types::ANY)
+            }
+            _ => false,
+        };
+        let tests = self.shape.predicates().into_iter();
+        let nulls = tests.filter(is_sometimes_null).map(|test| {
+            format!(
+                "{} was null at times. If no caller means that, remove the type.",
+                test.path
+            )
+        });
+        let cautions = widened.into_iter().chain(nulls);
+        cautions.flat_map(|text| print::comment(&text)).collect()
     }
 }
 

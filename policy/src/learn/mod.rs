@@ -119,6 +119,6 @@ pub fn pattern_yaml(notation: &dyn Notation, shape: &Shape) -> String {
 }
 
 fn pattern_lines(notation: &dyn Notation, shape: &Shape) -> Vec<String> {
-    let [name, ..] = name::choices(shape);
+    let name = name::particular(shape);
     print::pattern(&name, notation.engine(), &notation.write(shape))
 }

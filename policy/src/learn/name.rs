@@ -18,36 +18,62 @@ pub(super) fn unique(shape: &Shape, taken: &mut HashSet<String>) -> String {
     (names.find(|name| taken.insert(name.clone()))).unwrap_or_default()
 }
 
+/// A name for a pattern that is to stand beside unknown others.
+pub(super) fn particular(shape: &Shape) -> String {
+    let [_, name, ..] = choices(shape);
+    name
+}
+
 /// Names from the shortest to the most particular, for when the shorter are taken.
-pub(super) fn choices(shape: &Shape) -> [String; 4] {
+fn choices(shape: &Shape) -> [String; 5] {
     let predicates = shape.predicates();
     let fields = |clauses: &[Clause], word: fn(&Predicate<'_>) -> String| {
-        let tests = (predicates.iter()).filter(|test| clauses.contains(&test.clause));
-        list(tests.map(word))
+        let tests = || (predicates.iter()).filter(|test| clauses.contains(&test.clause));
+        let is_choice = tests().all(|test| test.alternative);
+        list(tests().map(word), if is_choice { " or " } else { " and " })
     };
     let choosing = [Clause::Filter, Clause::Pipeline];
+    let by_fields = phrase("by", &fields(&choosing, |test| test.path.clone()));
+    let by_tests = phrase("by", &fields(&choosing, with_operator));
+    let extras = [
+        (Clause::Refinement, " filtered"),
+        (Clause::Condition, " conditional"),
+        (Clause::Sort, " sorted"),
+    ]
+    .map(|(clause, word)| {
+        if shape.terms(clause).is_empty() {
+            ""
+        } else {
+            word
+        }
+    })
+    .concat();
     let sort = shape.terms(Clause::Sort).iter().map(sort_key);
     let stages = shape.terms(Clause::Pipeline).iter().filter_map(stage);
     let details = [
-        phrase("by", &fields(&choosing, with_operator)),
         phrase("where", &fields(&[Clause::Refinement], with_operator)),
         phrase("if", &fields(&[Clause::Condition], with_operator)),
-        phrase("with", &list(stages)),
-        phrase("sorted", &list(sort)),
+        phrase("with", &list(stages, " ")),
+        phrase("sorted", &list(sort, " ")),
     ]
     .concat();
 
     let index = shape.index.as_deref().unwrap_or_default();
-    let target = list(shape.terms(Clause::Key).iter().filter_map(field));
-    let start = |resource| format!("{} {resource} {index} {target}", shape.operation);
+    let target = list(shape.terms(Clause::Key).iter().filter_map(field), " ");
+    let name = |resource: &str, rest: &[&str]| {
+        kebab(&format!(
+            "{} {resource} {index} {target} {}",
+            shape.operation,
+            rest.concat()
+        ))
+    };
     let (_, table) = (shape.resource.split_once('.')).unwrap_or(("", &shape.resource));
-    let by_fields = phrase("by", &fields(&choosing, |test| test.path.clone()));
-    let detailed = kebab(&(start(table) + &details));
     [
-        kebab(&(start(table) + &by_fields)),
-        detailed.clone(),
-        kebab(&(start(&shape.resource) + &details)),
-        format!("{detailed}-{}", shape.id()),
+        name(table, &[&by_fields]),
+        name(table, &[&by_tests, &extras]),
+        name(table, &[&by_tests, &details]),
+        name(&shape.resource, &[&by_tests, &details]),
+        format!("{}-{}", name(table, &[&by_fields]), shape.id()),
     ]
 }
 
@@ -58,11 +84,11 @@ fn phrase(preposition: &str, words: &str) -> String {
     format!(" {preposition} {words}")
 }
 
-fn list(words: impl Iterator<Item = String>) -> String {
+fn list(words: impl Iterator<Item = String>, conjunction: &str) -> String {
     let mut words: Vec<_> = words.filter(|word| !word.trim().is_empty()).collect();
     words.dedup();
     words.truncate(MOST_FIELDS);
-    words.join(" and ")
+    words.join(conjunction)
 }
 
 fn with_operator(test: &Predicate<'_>) -> String {

@@ -167,12 +167,21 @@ impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Entries
                 f.write_str("a mapping")
             }
 
+            /// A key with nothing under it yet.
+            fn visit_none<E>(self) -> Result<Self::Value, E> {
+                Ok(Entries::default())
+            }
+
+            fn visit_some<D: Deserializer<'de>>(self, entries: D) -> Result<Self::Value, D::Error> {
+                entries.deserialize_map(self)
+            }
+
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
                 let entries = std::iter::from_fn(|| map.next_entry().transpose());
                 entries.collect::<Result<_, _>>().map(Entries)
             }
         }
 
-        deserializer.deserialize_map(InOrder(PhantomData))
+        deserializer.deserialize_option(InOrder(PhantomData))
     }
 }

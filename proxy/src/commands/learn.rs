@@ -95,8 +95,8 @@ fn summarise(out: &mut impl Write, learned: &Learned, recording: &Recording) -> 
             writeln!(out, "  and {} more", items.len() - MOST_LISTED)?;
         }
     }
-    let is_lost = |entry: &&Recorded| entry.shape.is_none() && entry.pattern.is_none();
-    if recording.entries().iter().any(|entry| is_lost(&entry)) {
+    let is_lost = |entry: &Recorded| entry.shape.is_none() && entry.pattern.is_none();
+    if recording.entries().iter().any(is_lost) {
         writeln!(
             out,
             "Some shapes were too many or too large to be recorded. Raise `limits.shapes`."

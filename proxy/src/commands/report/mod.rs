@@ -26,7 +26,7 @@ pub struct Arguments {
     #[arg(long, env = "SHAPEGATE_MAP", value_name = "FILE")]
     map: Option<PathBuf>,
     /// What comes first.
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, env = "SHAPEGATE_SORT", value_enum, default_value_t)]
     sort: Order,
     /// Print JSON instead of a table.
     #[arg(long)]

@@ -8,7 +8,7 @@ use super::Row;
 use crate::commands::words::percent;
 
 /// One long name must not push every other line off the screen.
-const WIDEST_COLUMN: usize = 72;
+const WIDEST_COLUMN: usize = 128;
 
 struct Column {
     /// The heading, and then one for each row.
@@ -115,7 +115,7 @@ fn examined(row: &Row) -> Option<String> {
 
 fn cost(row: &Row) -> Option<String> {
     let about = if row.dollars.estimated > 0.0 { "~" } else { "" };
-    (row.dollars.total() > 0.0).then(|| format!("{about}${:.6}", row.dollars.total()))
+    (row.dollars.total() > 0.0).then(|| format!("{about}${:.8}", row.dollars.total()))
 }
 
 fn violations(row: &Row) -> String {
