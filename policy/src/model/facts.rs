@@ -80,7 +80,8 @@ pub struct Route {
     /// The indexes that serve the query.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub indexes: Vec<String>,
-    /// The fields of the partition key. Their values are sampled to find hot keys.
+    /// The fields of the partition key, or of the index where there are no partitions. The values
+    /// that a query gives for the leading ones are sampled to find hot keys.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub key: Vec<String>,
     /// How many shards are asked, where the engine says so.

@@ -172,12 +172,8 @@ impl<'a> Reader<'_, 'a> {
             route.indexes.push(index.to_owned());
         }
         if access <= Access::Key && route.key.is_empty() {
-            route.key.push(mask_path(
-                stage
-                    .get("keyPattern")
-                    .and_then(leading_field)
-                    .unwrap_or("_id"),
-            ));
+            let fields = stage.get("keyPattern").map_or(vec!["_id"], indexed_fields);
+            route.key = fields.into_iter().map(mask_path).collect();
         }
     }
 
@@ -196,15 +192,16 @@ impl<'a> Reader<'_, 'a> {
 }
 
 /// The express stages print their key pattern as text: `{ email: 1 }`.
-fn leading_field(pattern: Element<'_>) -> Option<&str> {
+fn indexed_fields(pattern: Element<'_>) -> Vec<&str> {
+    let text = |bytes| str::from_utf8(bytes).ok();
     match pattern.document() {
-        Some(fields) => str::from_utf8(fields.first()?.key).ok(),
-        None => Some(
-            str::from_utf8(pattern.string()?)
-                .ok()?
-                .strip_prefix("{ ")?
-                .split_once(": ")?
-                .0,
-        ),
+        Some(fields) => fields.iter().map_while(|field| text(field.key)).collect(),
+        None => {
+            let printed = pattern.string().and_then(text).unwrap_or_default();
+            let entries = printed.trim_start_matches("{ ").split(", ");
+            entries
+                .map_while(|entry| Some(entry.split_once(": ")?.0))
+                .collect()
+        }
     }
 }
