@@ -122,9 +122,15 @@ impl Ledger {
 
     /// Every account with its usage so far, in the order in which they were opened.
     pub fn snapshot(&self) -> Vec<(Arc<Account>, Usage)> {
+        self.snapshot_of(|_| true)
+    }
+
+    /// The same for some of the accounts, at a cost that grows only with those.
+    pub fn snapshot_of(&self, is_wanted: impl Fn(&Account) -> bool) -> Vec<(Arc<Account>, Usage)> {
         let accounts = self.books.lock().accounts.clone();
         let mut rows: Vec<_> = accounts
             .into_iter()
+            .filter(|account| is_wanted(account))
             .map(|account| (account, Usage::default()))
             .collect();
         let sheets = self.sheets.lock().clone();
@@ -190,6 +196,11 @@ impl Account {
     /// Its canonical shape, if it has one that may be shown: a stranger's text is not.
     pub fn shape(&self) -> Option<&Arc<Shape>> {
         self.label.get().and(self.shape.as_ref())
+    }
+
+    /// Whether the database has accepted one of its callers.
+    pub fn is_vouched_for(&self) -> bool {
+        self.label.get().is_some()
     }
 
     pub fn note_literals(&self, literals: &Literals) {

@@ -13,6 +13,7 @@ pub mod net;
 mod recorder;
 pub mod relay;
 pub mod server;
+mod watch;
 mod whole_file;
 
 pub use commands::run;

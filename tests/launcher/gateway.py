@@ -77,6 +77,8 @@ class Gateway:
     def start(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> Self:
         """Starts with exactly these arguments, and waits for `/readyz`."""
         command = [BINARY, *arguments]
+        # The secret for hot keys must not land in the home of whoever runs the tests.
+        env = {"XDG_STATE_HOME": str(self.folder), **(env or {})}
         self.process = Process(command, self.folder / "shapegate", env)
         self._command, self._env = command, env
         self.process.wait_until(lambda: self.get("/readyz") is not None, tolerate=(OSError,))
@@ -109,8 +111,7 @@ class Gateway:
 
     def get(self, path: str) -> str:
         """An admin page. Any status but 200 raises `urllib.error.HTTPError`."""
-        with _HTTP.open(f"http://{self.admin}{path}", timeout=30) as response:
-            return str(response.read().decode())
+        return get(f"http://{self.admin}{path}")
 
     def metrics(self) -> Metrics:
         return Metrics(self.get("/metrics"))
@@ -118,3 +119,8 @@ class Gateway:
     def logs(self) -> list[dict[str, Any]]:
         """The log so far, without a line that is still being written."""
         return [json.loads(line) for line in self.process.stderr().split("\n")[:-1]]
+
+
+def get(url: str) -> str:
+    with _HTTP.open(url, timeout=30) as response:
+        return str(response.read().decode())

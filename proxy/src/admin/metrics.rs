@@ -11,6 +11,7 @@ use shapegate_protocol::ProbeResult;
 
 use super::exposition::{Exposition, Family};
 use crate::config::Mode;
+use crate::gate::Post;
 use crate::server::{Server, Upstream};
 
 const REQUESTS: Family = Family("shapegate_requests_total", "Requests, by verdict.");
@@ -70,6 +71,14 @@ const BUDGET_UNITS: Family = Family(
     "shapegate_budget_capacity_units",
     "A pattern's budget for units per request.",
 );
+const OVER_BUDGET: Family = Family(
+    "shapegate_over_budget",
+    "1 while a pattern is past that limit of its budget, over the last minute.",
+);
+const HOT_KEY: Family = Family(
+    "shapegate_hot_key_share",
+    "The share of its pattern's requests that a hot key takes. `key` is a keyed hash.",
+);
 const MODE: Family = Family("shapegate_mode", "1 for the mode that an upstream is in.");
 const CONNECTIONS: Family = Family("shapegate_connections", "Open client connections.");
 const REFUSED: Family = Family(
@@ -120,6 +129,7 @@ pub(super) fn render(server: &Server, upstreams: &[Arc<Upstream>]) -> String {
             patterns.insert((engine, Arc::clone(&pattern.name)), Arc::clone(pattern));
         }
         of_upstream(&mut out, upstream, orders.mode);
+        of_alarms(&mut out, &upstream.post);
     }
     for ((engine, pattern), usage) in &usages {
         of_usage(&mut out, [("engine", engine), ("pattern", pattern)], usage);
@@ -240,6 +250,27 @@ fn of_upstream(out: &mut Exposition, upstream: &Upstream, current: Mode) {
             &[engine, name, ("result", label)],
             post.probes(result) as f64,
         );
+    }
+}
+
+fn of_alarms(out: &mut Exposition, post: &Post) {
+    let alarms = post.alarms.load();
+    let [engine, name] = [("engine", post.notation.engine()), ("upstream", &post.name)];
+    for (pattern, breaches) in &alarms.over_budget {
+        for breach in breaches {
+            let limit = ("limit", breach.limit.name());
+            out.gauge(
+                &OVER_BUDGET,
+                &[engine, name, ("pattern", pattern), limit],
+                1.0,
+            );
+        }
+    }
+    for (pattern, keys) in &alarms.hot_keys {
+        for key in keys {
+            let labels = [engine, name, ("pattern", pattern), ("key", &key.hash)];
+            out.gauge(&HOT_KEY, &labels, key.share);
+        }
     }
 }
 

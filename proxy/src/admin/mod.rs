@@ -4,6 +4,7 @@ mod exposition;
 mod guard;
 mod metrics;
 mod shapes;
+mod status;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -97,6 +98,18 @@ impl Admin {
     fn page(&self, uri: &Uri) -> Response {
         match uri.path() {
             SHAPES_PATH => shapes::page(&self.upstreams, uri.query()),
+            "/" => status::page(
+                &self.server,
+                &self.upstreams,
+                uri.query().unwrap_or_default(),
+            )
+            .unwrap_or_else(|error| {
+                respond(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    TEXT,
+                    format!("{error}\n"),
+                )
+            }),
             "/metrics" => respond(
                 StatusCode::OK,
                 prometheus::TEXT_FORMAT,

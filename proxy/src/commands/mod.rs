@@ -2,6 +2,7 @@
 
 mod check;
 mod editors;
+mod hot_key;
 mod learn;
 mod report;
 mod rules;
@@ -32,6 +33,8 @@ enum Command {
     Schema { format: editors::Format },
     /// Print the completions for a shell.
     Completions { shell: clap_complete::Shell },
+    /// Test a suspected key against the hash of a hot key: exit 0 if it is that key, 1 if not.
+    HotKey(hot_key::Arguments),
 }
 
 /// The exit code for input that cannot be used, as clap has it for flags.
@@ -46,6 +49,7 @@ pub fn run() -> ExitCode {
         Command::Rules(arguments) => rules::run(&arguments),
         Command::Schema { format } => editors::schema(format),
         Command::Completions { shell } => editors::completions(shell),
+        Command::HotKey(arguments) => hot_key::run(arguments),
     };
     result.unwrap_or_else(|error| {
         // Whoever pipes into `head` has had what they wanted.

@@ -8,6 +8,7 @@ use anyhow::Context;
 
 use crate::config::{Config, ConfigSource, Listen, Mode, UpstreamConfig};
 use crate::server;
+use crate::watch::KeySecret;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -57,6 +58,8 @@ pub struct Arguments {
     /// Threads that relay traffic [default: one per core, up to 4].
     #[arg(long, env = "SHAPEGATE_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    key_secret: KeySecret,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -80,6 +83,6 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let mut config = source.load()?;
     config.admin = arguments.admin.or(config.admin);
     config.threads = arguments.threads.or(config.threads);
-    server::run(source, &config, arguments.admin_token)?;
+    server::run(source, &config, arguments.admin_token, arguments.key_secret)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,20 +2,24 @@
 
 mod known;
 mod post;
+mod sampler;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use shapegate_policy::rules::hot_key::KeyDigest;
 use shapegate_policy::rules::unbounded_read;
 use shapegate_policy::usage::{Capacity, Direction, Examined, Outcome, Usage};
 use shapegate_policy::{Access, Flags, Policy, Query, Request, Rule, RuleSet, Traits};
 use shapegate_protocol::{Cache, Caller, Denial, Entry, Gate, Permit, ProbeResult};
 
 pub use post::{Orders, Post};
+pub(crate) use sampler::Samples;
 
 use crate::config::Mode;
 use crate::ledger::Sheet;
 use known::Known;
+use sampler::Sampler;
 
 /// Room for the analyses of some thousands of spellings on each thread.
 const CACHE_BYTES: usize = 16 << 20;
@@ -33,6 +37,7 @@ struct State {
     spellings: Cache<Known>,
     /// For each entry of the permit that is being made, the rules that its queries break.
     violations: Vec<RuleSet>,
+    sampler: Sampler,
 }
 
 impl ThreadGate {
@@ -43,6 +48,7 @@ impl ThreadGate {
             orders,
             spellings: Cache::new(CACHE_BYTES),
             violations: Vec::new(),
+            sampler: Sampler::new(post.new_tray()),
         };
         Self {
             sheet: post.ledger.new_sheet(),
@@ -76,6 +82,20 @@ impl ThreadGate {
                     bytes => read(state.spellings.insert(query.spelling(), known, bytes)),
                 }
             })
+    }
+
+    /// Gives the sampler one of the keys that a request names.
+    #[cold]
+    fn sample(&self, state: &mut State, request: &Request, permit: &Permit) {
+        let pick = |count: usize| fastrand::usize(..count.max(1));
+        let position = pick(request.queries().len());
+        let sample = request.queries().get(position).and_then(|query| {
+            let key = self.with_known(state, query, |known| {
+                KeyDigest::of_query(known.analysis.shape(), query, pick)
+            })?;
+            Some((permit.entries[entry_of(permit, position)].account, key))
+        });
+        state.sampler.keep(sample);
     }
 
     #[inline]
@@ -178,7 +198,12 @@ impl Gate for ThreadGate {
             Some((rule, query)) => Err(self.with_known(state, query, |known| {
                 known.denial(&self.post, rule, query, caller)
             })),
-            None => Ok(permit),
+            None => {
+                if state.sampler.is_due() {
+                    self.sample(state, request, &permit);
+                }
+                Ok(permit)
+            }
         }
     }
 

@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use shapegate_policy::recording::Recording;
 use shapegate_policy::{Notation, Policy};
 use shapegate_protocol::ProbeResult;
 
+use super::sampler::{Samples, Tray};
 use crate::config::Mode;
 use crate::ledger::Ledger;
+use crate::watch::Alarms;
 
 /// The post that the gates of one upstream stand at: its orders, and its ledger.
 pub struct Post {
@@ -17,6 +20,9 @@ pub struct Post {
     pub name: String,
     pub notation: &'static dyn Notation,
     pub ledger: Ledger,
+    /// What the watch found when it last looked.
+    pub(crate) alarms: ArcSwap<Alarms>,
+    trays: Mutex<Vec<Arc<Tray>>>,
     orders: ArcSwap<Orders>,
     /// Counts changes of orders, so that a gate can tell by one read that it is up to date.
     generation: AtomicU64,
@@ -40,6 +46,8 @@ impl Post {
             name,
             notation,
             ledger: Ledger::new(most_shapes),
+            alarms: ArcSwap::default(),
+            trays: Mutex::default(),
             orders: ArcSwap::from_pointee(orders),
             generation: AtomicU64::new(0),
             probes: Default::default(),
@@ -68,6 +76,17 @@ impl Post {
 
     pub fn probes(&self, result: ProbeResult) -> u64 {
         self.probes[result as usize].load(Ordering::Relaxed)
+    }
+
+    /// The keys that each thread has sampled since the last call.
+    pub(crate) fn take_samples(&self) -> Vec<Samples> {
+        self.trays.lock().iter().map(|tray| tray.empty()).collect()
+    }
+
+    pub(super) fn new_tray(&self) -> Arc<Tray> {
+        let tray = Arc::<Tray>::default();
+        self.trays.lock().push(Arc::clone(&tray));
+        tray
     }
 
     pub(super) fn count_probe(&self, result: ProbeResult) {

@@ -26,6 +26,7 @@ pub use upstream::{Client, Upstream};
 
 use crate::config::{self, Config, ConfigSource, Limits};
 use crate::net::Budget;
+use crate::watch::{KeySecret, Watch};
 use crate::{admin, engines, log};
 use reload::Reloader;
 use summary::Summary;
@@ -85,6 +86,7 @@ pub fn run(
     source: ConfigSource,
     config: &Config,
     admin_token: Option<String>,
+    key_secret: KeySecret,
 ) -> anyhow::Result<()> {
     log::start();
     raise_descriptor_limit();
@@ -92,7 +94,7 @@ pub fn run(
         .enable_all()
         .max_blocking_threads(4)
         .build()?;
-    let result = runtime.block_on(serve(source, config, admin_token));
+    let result = runtime.block_on(serve(source, config, admin_token, key_secret));
     runtime.shutdown_background();
     result
 }
@@ -101,6 +103,7 @@ async fn serve(
     source: ConfigSource,
     config: &Config,
     admin_token: Option<String>,
+    key_secret: KeySecret,
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (
         signal(SignalKind::terminate())?,
@@ -128,6 +131,9 @@ async fn serve(
         .iter()
         .map(|upstream| Upstream::new(&server, upstream));
     let upstreams = upstreams.collect::<anyhow::Result<Arc<[_]>>>()?;
+
+    let posts = upstreams.iter().map(|upstream| &upstream.post);
+    let watch = Watch::start(posts, key_secret.hasher()?);
 
     let token_in_file = config
         .admin_token_file
@@ -165,6 +171,7 @@ async fn serve(
         () = server.stop() => {}
         () = stop_signal() => {}
     }
+    watch.look();
     summary.log();
     upstreams
         .iter()
