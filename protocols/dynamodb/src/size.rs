@@ -1,7 +1,7 @@
 //! The size of an item as DynamoDB bills it, in one pass over its JSON.
 
 use crate::error::Result;
-use crate::json::{Cursor, Quoted};
+use crate::json::{Cursor, Quoted, quote_or_backslash};
 
 /// A list or a map costs this much, and one byte for each entry.
 const CONTAINER_BYTES: usize = 3;
@@ -11,35 +11,50 @@ pub fn item(cursor: &mut Cursor) -> Result<usize> {
     attributes(cursor, 0)
 }
 
-/// Reads the attribute value at the cursor, such as `{"S": "text"}`.
-#[inline(always)]
-pub fn value(cursor: &mut Cursor) -> Result<usize> {
-    // Nearly every value has one of these two forms, which take few comparisons.
-    let mut ahead = cursor.clone();
-    let size = if ahead.eat(br#"{"S":""#) {
-        ahead.rest_of_string()?.len()
-    } else if ahead.eat(br#"{"N":""#) {
-        number(ahead.rest_of_string()?.raw)
-    } else {
-        return any_value(cursor);
-    };
-    if !ahead.eat(b"}") {
-        return any_value(cursor);
-    }
-    *cursor = ahead;
-    Ok(size)
-}
-
 fn attributes(cursor: &mut Cursor, bytes_per_entry: usize) -> Result<usize> {
     let mut size = 0;
-    cursor.object(|cursor, name| {
-        size += bytes_per_entry + name.len() + value(cursor)?;
+    cursor.container(b'{', b'}', |cursor| {
+        let mut rest = cursor.rest();
+        while let Some((bytes, after)) = plain_attribute(rest) {
+            size += bytes_per_entry + bytes;
+            let [b',', next @ ..] = after else {
+                cursor.resume_at(after);
+                return Ok(());
+            };
+            rest = next;
+        }
+        cursor.resume_at(rest);
+        size += bytes_per_entry + cursor.name()?.len() + value(cursor)?;
         Ok(())
     })?;
     Ok(size)
 }
 
-fn any_value(cursor: &mut Cursor) -> Result<usize> {
+/// The size of the attribute that `text` starts with, and what follows it, if it is as nearly all
+/// are: a string, a number or a boolean, with no space and no escape. Large replies spend their time here.
+#[inline(always)]
+fn plain_attribute(text: &[u8]) -> Option<(usize, &[u8])> {
+    let up_to_quote = |text| <[u8]>::split_at_checked(text, quote_or_backslash(text)?);
+    let (name, rest) = up_to_quote(text.strip_prefix(b"\"")?)?;
+    let (size, rest) = if let Some(rest) = rest.strip_prefix(br#"":{"S":""#) {
+        let (text, rest) = up_to_quote(rest)?;
+        (text.len(), rest.strip_prefix(b"\"}")?)
+    } else if let Some(rest) = rest.strip_prefix(br#"":{"N":""#) {
+        let (digits, rest) = up_to_quote(rest)?;
+        (number(digits), rest.strip_prefix(b"\"}")?)
+    } else {
+        let rest = rest.strip_prefix(br#"":{"BOOL":"#)?;
+        (
+            1,
+            rest.strip_prefix(b"true}")
+                .or(rest.strip_prefix(b"false}"))?,
+        )
+    };
+    Some((name.len() + size, rest))
+}
+
+/// Reads the attribute value at the cursor, such as `{"S": "text"}`.
+pub fn value(cursor: &mut Cursor) -> Result<usize> {
     let mut size = 0;
     cursor.object(|cursor, tag| {
         size += match tag.raw {
@@ -139,6 +154,20 @@ mod tests {
                     "{text}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn the_quick_path_agrees_with_the_general_one_wherever_a_string_ends() {
+        let size_of = |text: String| item(&mut Cursor::new(text.as_bytes())).unwrap();
+        for length in 0..40 {
+            let text = "x".repeat(length);
+            let attributes = serde_json::json!({
+                &text: {"S": text}, "n": {"N": "-12.5"}, "quoted": {"S": format!("{text}\"}}")},
+                "\"": {"BOOL": false}, "map": {"M": {"b": {"BOOL": true}, "s": {"S": ""}}},
+            });
+            assert_eq!(size_of(attributes.to_string()), 3 * length + 26);
+            assert_eq!(size_of(format!("{attributes:#}")), 3 * length + 26);
         }
     }
 }

@@ -27,6 +27,17 @@ impl<'a> Cursor<'a> {
         self.at
     }
 
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        self.bytes.get(self.at..).unwrap_or_default()
+    }
+
+    /// Moves on to `rest`, which is an end of [`rest`](Self::rest).
+    #[inline(always)]
+    pub fn resume_at(&mut self, rest: &[u8]) {
+        self.at = self.bytes.len() - rest.len();
+    }
+
     /// The first byte of the next token.
     #[inline]
     pub fn peek(&mut self) -> Option<u8> {
@@ -40,7 +51,7 @@ impl<'a> Cursor<'a> {
 
     /// Steps over `text` if it comes next, with no space before it.
     #[inline]
-    pub fn eat<const N: usize>(&mut self, text: &[u8; N]) -> bool {
+    fn eat<const N: usize>(&mut self, text: &[u8; N]) -> bool {
         let found = self.rest().first_chunk() == Some(text);
         if found {
             self.at += N;
@@ -64,8 +75,7 @@ impl<'a> Cursor<'a> {
         mut member: impl FnMut(&mut Self, Quoted<'a>) -> Result<()>,
     ) -> Result<()> {
         self.container(b'{', b'}', |cursor| {
-            let name = cursor.string()?;
-            cursor.expect(b':')?;
+            let name = cursor.name()?;
             member(cursor, name)
         })
     }
@@ -76,15 +86,16 @@ impl<'a> Cursor<'a> {
         self.container(b'[', b']', element)
     }
 
+    /// Reads a member's name and its colon.
+    #[inline(always)]
+    pub fn name(&mut self) -> Result<Quoted<'a>> {
+        let name = self.string()?;
+        self.expect(b':').map(|()| name)
+    }
+
     #[inline(always)]
     pub fn string(&mut self) -> Result<Quoted<'a>> {
         self.expect(b'"')?;
-        self.rest_of_string()
-    }
-
-    /// Reads on from a string's opening quote.
-    #[inline(always)]
-    pub fn rest_of_string(&mut self) -> Result<Quoted<'a>> {
         let start = self.at;
         let mut escaped = false;
         loop {
@@ -129,8 +140,9 @@ impl<'a> Cursor<'a> {
         self.peek().map_or(Ok(()), |_| Err(self.malformed()))
     }
 
+    /// Reads what stands between two brackets. `entry` must stop before a comma or the last bracket.
     #[inline]
-    fn container(
+    pub fn container(
         &mut self,
         open: u8,
         close: u8,
@@ -176,11 +188,6 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline(always)]
-    fn rest(&self) -> &'a [u8] {
-        self.bytes.get(self.at..).unwrap_or_default()
-    }
-
     fn malformed(&self) -> Error {
         Error::Json(self.at)
     }
@@ -188,22 +195,24 @@ impl<'a> Cursor<'a> {
 
 /// Most strings end within a few words, sooner than a call to `memchr2` pays for itself.
 #[inline(always)]
-fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
+pub fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    const INLINE_WORDS: usize = 5;
+    const INLINE_BYTES: usize = 24;
     // The lowest bit set marks the first byte of `word` that equals `byte`.
     let matches = |word: u64, byte: u8| {
         let zero_where_equal = word ^ (ONES * u64::from(byte));
         zero_where_equal.wrapping_sub(ONES) & !zero_where_equal & (ONES << 7)
     };
-    if let Some(head) = bytes.first_chunk::<{ INLINE_WORDS * 8 }>() {
-        for (index, word) in head.as_chunks().0.iter().enumerate() {
+    let mut skipped = 0;
+    if let Some(head) = bytes.first_chunk::<INLINE_BYTES>() {
+        for word in head.as_chunks().0 {
             let word = u64::from_le_bytes(*word);
             let found = matches(word, b'"') | matches(word, b'\\');
             if found != 0 {
-                return Some(index * 8 + found.trailing_zeros() as usize / 8);
+                return Some(skipped + found.trailing_zeros() as usize / 8);
             }
+            skipped += 8;
         }
     }
-    memchr::memchr2(b'"', b'\\', bytes)
+    memchr::memchr2(b'"', b'\\', &bytes[skipped..]).map(|at| skipped + at)
 }

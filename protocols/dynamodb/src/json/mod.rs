@@ -10,7 +10,7 @@ mod quoted;
 #[cfg(test)]
 mod tests;
 
-pub use cursor::Cursor;
+pub use cursor::{Cursor, quote_or_backslash};
 pub use document::{Document, Json};
 pub use edit::{with_member, without_member};
 pub use quoted::Quoted;
