@@ -2,6 +2,9 @@
 
 use crate::wire::{Header, Reader, Version, WireError, flag, opcode};
 
+/// Twice what servers take by default.
+pub const LARGEST_REQUEST: usize = 32 << 20;
+
 const VALUES: u32 = 0x01;
 const PAGE_SIZE: u32 = 0x04;
 const PAGING_STATE: u32 = 0x08;

@@ -199,6 +199,11 @@ def test_a_wrong_password_gets_the_servers_error_and_no_further(gateway, dial):
     assert raw.ask(raw.query(READ)).code == wire.PROTOCOL_ERROR
 
 
+def test_a_stranger_gets_nothing_large_inflated(gateway, dial):
+    raw = dial(gateway, 4, "lz4").start()
+    assert "the limit is 262144" in raw.ask(raw.login("x" * 1_000_000)).verdict
+
+
 def test_a_request_sent_with_the_login_is_judged_after_it(gateway, dial):
     raw = dial(gateway, 5).start()
     replies = raw.ask_all(raw.login(), raw.query(SCAN, stream=1), raw.query(READ, stream=2))

@@ -10,7 +10,7 @@ use crate::syntax::{Literal, LiteralKind, Operand, Relation, Term};
 use crate::wire::{self, Reader};
 
 /// A value that only the server could work out. It equals no literal in a pattern.
-const UNKNOWN: Value = Value::Other(Type::Other, &[]);
+pub const UNKNOWN: Value = Value::Other(Type::Other, &[]);
 
 /// What a statement's literals and markers stand for.
 #[derive(Clone, Copy)]

@@ -2,12 +2,16 @@
 
 use shapegate_policy::{self as model, Access, Clause, Flags, Kind, Query, Request, Traits};
 
-use super::{Bindings, Finding};
+use super::Finding;
+use super::bindings::{Bindings, UNKNOWN};
 use crate::plan::{KeyPart, Plan};
 use crate::probe::ColumnType;
 use crate::statement::Member;
 use crate::syntax::{Action, Data, Direction, Operator, Relation, Subject, Term, Verb};
 use crate::wire;
+
+/// The rest of a longer list is counted but not kept, and so equals no literal in a pattern.
+const MOST_ITEMS: u64 = 100_000;
 
 /// The operator of a vector search.
 pub const NEAREST: &str = "ANN OF";
@@ -136,10 +140,12 @@ fn test(relation: &Relation, bindings: &Bindings, column: ColumnType, query: &mu
     }
     bindings.each(relation, column, |value| {
         count += 1;
-        match is_list {
-            true => query.untyped_item(value),
-            false => query.untyped_value(value),
-        };
+        match count {
+            _ if !is_list => _ = query.untyped_value(value),
+            ..MOST_ITEMS => _ = query.untyped_item(value),
+            MOST_ITEMS => _ = query.untyped_item(UNKNOWN),
+            _ => {}
+        }
     });
     if matches!(relation.subject, Subject::Element(_)) {
         query.close();

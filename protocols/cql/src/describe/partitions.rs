@@ -3,9 +3,9 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::fast::FixedState;
-use shapegate_policy::{Type, Value};
+use shapegate_policy::Value;
 
-use super::Bindings;
+use super::bindings::{Bindings, UNKNOWN};
 use crate::plan::{KeyPart, Plan};
 use crate::statement::Member;
 
@@ -31,7 +31,7 @@ impl Partitions {
         member.data.table.keyspace.hash(&mut hasher);
         let mut is_known = named == 1;
         let mut add = |value: Value| match value {
-            Value::Other(Type::Other, []) => is_known = false,
+            _ if value == UNKNOWN => is_known = false,
             Value::Text(bytes) | Value::Other(_, bytes) => bytes.hash(&mut hasher),
             Value::Integer(number) => number.hash(&mut hasher),
             Value::Float(number) => number.to_bits().hash(&mut hasher),

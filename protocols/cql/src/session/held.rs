@@ -6,7 +6,7 @@ use std::time::Instant;
 use shapegate_protocol::Hangup;
 
 use super::CqlSession;
-use super::requests::{Arrival, Fate};
+use super::judging::{Arrival, Fate};
 use crate::describe::{Finding, KeyspaceUse};
 use crate::wire::Header;
 

@@ -4,6 +4,8 @@
 //! answered or rewritten, is written anew.
 
 mod held;
+mod judging;
+mod opening;
 mod probes;
 mod replies;
 mod requests;
@@ -24,8 +26,8 @@ use crate::denial::Refusal;
 use crate::describe::{KeyspaceUse, Task};
 use crate::wire::{Decoder, Framing, Version};
 
-/// Twice what servers take by default.
-const LARGEST_REQUEST: usize = 32 << 20;
+/// Ample for any credentials. A stranger gets no more inflated or held for it.
+const LARGEST_BEFORE_LOGIN: usize = 256 << 10;
 /// The protocol's own limit.
 const LARGEST_REPLY: usize = 256 << 20;
 /// With this much held, or waiting to be answered, no more requests are read.
@@ -81,7 +83,7 @@ impl CqlSession {
             phase: Phase::Opening,
             version: Version::V4,
             framing: Framing::Envelopes(None),
-            request_decoder: Decoder::new(LARGEST_REQUEST),
+            request_decoder: Decoder::new(LARGEST_BEFORE_LOGIN),
             reply_decoder: Decoder::new(LARGEST_REPLY),
             keyspace: None,
             in_flight: HashMap::default(),

@@ -237,18 +237,6 @@ impl CqlSession {
         Ok(false)
     }
 
-    fn follow_handshake(&mut self, reply: u8) {
-        self.waiting.is_due = true;
-        self.phase = match (self.phase, reply) {
-            (Phase::Starting(_), opcode::READY) | (Phase::Authenticating, opcode::AUTH_SUCCESS) => {
-                Phase::Ready
-            }
-            (Phase::Starting(_), opcode::AUTHENTICATE) => Phase::Authenticating,
-            (Phase::Starting(_), opcode::ERROR) => Phase::Opening,
-            (phase, _) => phase,
-        };
-    }
-
     #[inline]
     fn take_pending(&mut self, stream: i16) -> Option<Pending> {
         let pending = self.in_flight.remove(&stream)?;

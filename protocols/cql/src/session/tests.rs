@@ -367,6 +367,25 @@ fn scyllas_read_of_its_peers_is_rewritten() {
 }
 
 #[test]
+fn a_batch_of_ids_cannot_stand_for_unbounded_text() {
+    let mut rig = Rig::new(Version::V4, None);
+    let text = format!("{METADATA} /*{}*/", " ".repeat(1 << 20));
+    rig.request(1, opcode::PREPARE, &query_body(&text)).unwrap();
+    rig.reply(
+        1,
+        opcode::RESULT,
+        &Writer::default().int(4).short_bytes(b"id").0,
+    );
+    let mut batch = Writer::default();
+    (0..40).fold(batch.raw(&[0]).short(40), |batch, _| {
+        batch.raw(&[1]).short_bytes(b"id").short(0)
+    });
+    rig.request(2, opcode::BATCH, &batch.short(1).raw(&[0]).0)
+        .unwrap();
+    assert_eq!(errors(rig.at_client()), [(2, code::PROTOCOL)]);
+}
+
+#[test]
 fn reusing_a_stream_ends_the_connection() {
     let mut rig = Rig::new(Version::V4, None);
     rig.query(1, METADATA);

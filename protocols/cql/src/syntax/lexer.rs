@@ -8,11 +8,15 @@ use memchr::{memchr, memchr2, memmem};
 use super::SyntaxError;
 use super::literal::{self, LiteralKind};
 
+/// Far more than a server parses in good time. It bounds the memory that a tree takes.
+const MOST_TOKENS: usize = 2_000_000;
+
 /// The tokens of a text, without its white space and comments.
 #[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a [u8],
     at: usize,
+    tokens: usize,
 }
 
 /// A token, as a range of the text.
@@ -35,7 +39,11 @@ pub enum Kind {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0 }
+        Self {
+            text,
+            at: 0,
+            tokens: 0,
+        }
     }
 
     pub fn resume_at(&mut self, offset: usize) {
@@ -45,6 +53,10 @@ impl<'a> Lexer<'a> {
     /// The next token, and [`Kind::End`] for ever after the last.
     #[inline]
     pub fn next_token(&mut self) -> Result<Token, SyntaxError> {
+        self.tokens += 1;
+        if self.tokens > MOST_TOKENS {
+            return Err(SyntaxError::at(self.at, "at most two million tokens"));
+        }
         loop {
             let start = self.at;
             let rest = &self.text[start..];
