@@ -79,6 +79,10 @@ impl<'a> Command<'a> {
                 class: Class::Upkeep,
             };
         }
+        // Shells ask for these on connecting. The other logs hold values of queries.
+        if verb.name == "getLog" && subject.string() == Some(b"startupWarnings") {
+            verb.class = Class::Upkeep;
+        }
         Ok(Self {
             verb,
             subject,

@@ -2,7 +2,7 @@
 
 use shapegate_policy::{Operator, Type, Value};
 
-use super::{Walker, deeper};
+use super::{Walker, deeper, near};
 use crate::Reading;
 use crate::bson::{Document, Element, REGEX};
 
@@ -172,6 +172,10 @@ impl<'a> Walker<'_, 'a> {
             Some(Operator::Eq) if element.kind == REGEX => self.classes.push(b'='),
             Some(_) => {}
             None if name == "$type" => self.exact_class(element),
+            None if matches!(name, "$near" | "$nearSphere" | "$geoNear") => {
+                self.classes.push(near::has_bound(element).into());
+                self.inspect(element, depth)?;
+            }
             None => self.inspect(element, depth)?,
         }
         self.test(

@@ -5,6 +5,7 @@ mod expression;
 mod filter;
 pub(crate) mod javascript;
 pub(crate) mod levels;
+pub(crate) mod near;
 mod pipeline;
 mod statement;
 pub(crate) mod update;

@@ -35,6 +35,12 @@ pub(super) fn of(shape: &Shape, route: Option<&Route>) -> Remedy {
 
     let (filter, sort) = leading_parts(shape);
     let tests = filter.predicates();
+    if searches_by_distance(shape, &tests) {
+        return words(
+            "orders every document by distance",
+            "Give it a greatest distance or a limit",
+        );
+    }
     let mut fields: Vec<_> = tests
         .iter()
         .map(|test| &test.path[..])
@@ -86,6 +92,14 @@ pub(super) fn of(shape: &Shape, route: Option<&Route>) -> Remedy {
             "Add an equality, a range or a case-sensitive ^prefix on an indexed field",
         ),
     }
+}
+
+fn searches_by_distance(shape: &Shape, tests: &[Predicate<'_>]) -> bool {
+    let is_near = |name: &str| matches!(name, "$near" | "$nearSphere" | "$geoNear");
+    let first_stage = shape.terms(Clause::Pipeline).first();
+    matches!(first_stage, Some(Term::Call { name, .. }) if is_near(name))
+        || (tests.iter())
+            .any(|test| matches!(test.operator, Operator::Other(name) if is_near(name)))
 }
 
 /// The filter, as a shape of its own, and the sort, that come before any other stage.

@@ -34,14 +34,7 @@ const WHOLE_TYPES: &[(&str, &str)] = &[
 pub(super) fn of_index(stage: Document<'_>) -> Result<Access, Unclear> {
     let mut fields = stage.children("indexBounds").map(intervals);
     let leading = fields.next().ok_or(Unclear)?;
-    let (Some(first), Some(last)) = (leading.first(), leading.last()) else {
-        return Ok(Access::Key);
-    };
-
-    let spans = |low: &str, high: &str| {
-        first.starts_with(low.as_bytes()) && last.ends_with(high.as_bytes())
-    };
-    if spans("MinKey", "MaxKey") || spans("MaxKey", "MinKey") {
+    if spans_all(&leading) {
         // A partial index that is walked for its order holds only what the filter asks for.
         let is_only_matches = stage.flag("isPartial") && leading.len() == 1;
         return Ok(if is_only_matches {
@@ -69,7 +62,7 @@ pub(super) fn of_index(stage: Document<'_>) -> Result<Access, Unclear> {
 }
 
 /// For bounds that the server gives as values. One that is absent bounds nothing.
-pub(super) fn between(start: Option<Element<'_>>, end: Option<Element<'_>>) -> Access {
+pub(crate) fn between(start: Option<Element<'_>>, end: Option<Element<'_>>) -> Access {
     let is_open =
         |bound: Option<Element<'_>>| bound.is_none_or(|bound| extreme(bound) != Ordering::Equal);
     match (start, end) {
@@ -83,6 +76,24 @@ pub(super) fn between(start: Option<Element<'_>>, end: Option<Element<'_>>) -> A
 
 pub(super) fn is_unique_on_one_field(stage: Document<'_>) -> bool {
     stage.flag("isUnique") && stage.children("indexBounds").count() == 1
+}
+
+/// The server walks all of a sparse index only to find the documents that have its field.
+pub(super) fn is_sparse_walk(stage: Document<'_>) -> bool {
+    let mut fields = stage.children("indexBounds").map(intervals);
+    stage.flag("isSparse")
+        && fields.next().is_some_and(|only| spans_all(&only))
+        && fields.next().is_none()
+}
+
+fn spans_all(intervals: &[&[u8]]) -> bool {
+    let spans = |low: &[u8], high: &[u8]| {
+        intervals
+            .first()
+            .is_some_and(|first| first.starts_with(low))
+            && intervals.last().is_some_and(|last| last.ends_with(high))
+    };
+    spans(b"MinKey", b"MaxKey") || spans(b"MaxKey", b"MinKey")
 }
 
 /// The intervals of one field, without their brackets.

@@ -1,6 +1,6 @@
 //! Reads an `explain` reply. It echoes the client's data, so only known paths are followed.
 
-mod bounds;
+pub(crate) mod bounds;
 mod tree;
 
 use std::sync::Arc;
@@ -43,8 +43,11 @@ pub(crate) struct Context {
     pub namespace: String,
     /// How many documents a count or a write stops after.
     pub limit: Option<u64>,
-    /// Whether `min` or `max` bounds the index.
-    pub has_index_bounds: bool,
+    pub is_hinted: bool,
+    /// What `min` and `max` leave of the index, if they are given.
+    pub forced_range: Option<Access>,
+    /// Whether a search by distance, if there is one, goes on to the farthest document.
+    pub is_near_unbounded: bool,
     /// For the far side of a join: the field that is looked up, or nothing.
     pub joined_on: Option<String>,
 }
@@ -220,7 +223,8 @@ impl<'a> Reader<'_, 'a> {
         } else if let Some(explanation) = pipeline.and_then(Element::document) {
             inner.explanation(explanation, None, depth)?;
         }
-        if inner.planners == 0 {
+        // One that names no collection makes its own documents.
+        if inner.planners == 0 && (options.get("coll").is_some() || pipeline.is_none()) {
             self.hidden_joins.push(stage);
             return Ok(());
         }

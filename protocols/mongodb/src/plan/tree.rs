@@ -120,6 +120,11 @@ impl<'a> Reader<'_, 'a> {
             | "EXPRESS_UPDATE"
             | "EXPRESS_DELETE"
             | "RECORD_STORE_FAST_COUNT" => Access::Point,
+            "GEO_NEAR_2DSPHERE" | "GEO_NEAR_2D"
+                if self.context.is_near_unbounded && leads_with_location(stage) =>
+            {
+                Access::Scan
+            }
             "GEO_NEAR_2DSPHERE"
             | "GEO_NEAR_2D"
             | "MULTI_ITERATOR"
@@ -128,8 +133,11 @@ impl<'a> Reader<'_, 'a> {
             | "VIRTUAL_SCAN"
             | "SEARCH" => Access::Range,
             "IXSCAN" if place.is_text_search => Access::Key,
-            "IXSCAN" if self.context.has_index_bounds => Access::Range,
-            "IXSCAN" => bounds::of_index(stage)?,
+            "IXSCAN" => match self.context.forced_range {
+                Some(access) => access,
+                None if !self.context.is_hinted && bounds::is_sparse_walk(stage) => Access::Range,
+                None => bounds::of_index(stage)?,
+            },
             // It reads one key for each value, which is every key only if no value repeats.
             "DISTINCT_SCAN" if !bounds::is_unique_on_one_field(stage) => {
                 bounds::of_index(stage)?.min(Access::Range)
@@ -189,6 +197,12 @@ impl<'a> Reader<'_, 'a> {
         }
         Ok(())
     }
+}
+
+/// A field before the location, as in `{city: 1, location: "2dsphere"}`, narrows the search.
+fn leads_with_location(stage: Document<'_>) -> bool {
+    let leading = stage.child("keyPattern").and_then(Document::first);
+    leading.is_some_and(|field| field.string().is_some())
 }
 
 /// The express stages print their key pattern as text: `{ email: 1 }`.

@@ -1,11 +1,9 @@
 //! The `explain` of a statement.
 
-use std::cmp::Ordering;
-
 use crate::bson::{DOCUMENT, Document, Element, Writer};
 use crate::command::{Command, Field, Operation, Statement};
-use crate::describe::extreme;
-use crate::plan::Context;
+use crate::describe::near;
+use crate::plan::{Context, bounds};
 use crate::wire;
 
 /// Planning runs trials of the candidate indexes. This ends them before the probe's deadline.
@@ -160,13 +158,13 @@ pub(super) fn context(statement: Statement<'_, '_>) -> Context {
         _ => None,
     };
     let first_of = |field| fields.get(field)?.nested()?.first();
+    let (min, max) = (first_of(Field::Min), first_of(Field::Max));
     let namespace = [statement.db, statement.collection.unwrap_or_default()].join(&b'.');
     Context {
         namespace: String::from_utf8_lossy(&namespace).into_owned(),
-        has_index_bounds: [Field::Min, Field::Max]
-            .into_iter()
-            .filter_map(first_of)
-            .any(|bound| extreme(bound) == Ordering::Equal),
+        is_hinted: fields.has(Field::Hint),
+        forced_range: (min.is_some() || max.is_some()).then(|| bounds::between(min, max)),
+        is_near_unbounded: limit.is_none() && near::is_unbounded(fields),
         joined_on: None,
         limit,
     }

@@ -10,6 +10,8 @@ use crate::plan::Context;
 /// Stands for a joined value. A string needs an index with the right collation, as real ones do,
 /// and this one also converts to a number and to an ObjectId.
 const SOME_STRING: &str = "000000000000000000000001";
+/// What the server calls the source of a pipeline that has none.
+const NO_COLLECTION: &[u8] = b"$cmd.aggregate";
 
 pub(super) struct Join {
     pub context: Context,
@@ -122,9 +124,10 @@ impl Join {
     fn source<'s>(&'s self, origin: &'s Origin) -> (&'s [u8], Option<&'s [u8]>) {
         let source = self.option("from").or_else(|| self.option("coll"));
         let part = |key| source?.document()?.get(key)?.string();
+        let collection = part("coll").or_else(|| source?.string());
         (
             part("db").unwrap_or(&origin.db),
-            part("coll").or_else(|| source?.string()),
+            collection.filter(|name| *name != NO_COLLECTION),
         )
     }
 

@@ -5,9 +5,7 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 use shapegate_policy::{Access, Query};
-use shapegate_protocol::{
-    Caller, Claim, Lane, Lookup, PROBE_DEADLINE, PROBE_POLL, ProbeResult, Prober,
-};
+use shapegate_protocol::{Caller, Claim, Lane, Lookup, PROBE_DEADLINE, PROBE_POLL, ProbeResult};
 
 use super::{Awaited, MongodbSession};
 use crate::bson::Document;
@@ -208,6 +206,22 @@ impl MongodbSession {
         self.send_probe(requests, now);
     }
 
+    /// Spares the next requests a probe that is slow, or that made no difference.
+    ///
+    /// A refusal that the client is given is not remembered: it is quick, and ends with the next
+    /// election or login. Nor is a first timeout, or the driver's one retry could never succeed.
+    pub(super) fn back_off(&mut self, inquiry: &mut Inquiry, was_passed_on: bool, now: Instant) {
+        let timed_out_before = std::mem::replace(
+            &mut self.has_timed_out,
+            inquiry.is_out_of_time || inquiry.failure == Some(Failure::TimedOut),
+        );
+        for (key, failure) in inquiry.failed.drain(..) {
+            if was_passed_on || (failure == Failure::TimedOut && timed_out_before) {
+                self.prober.back_off(&key, now);
+            }
+        }
+    }
+
     pub(super) fn abandon_probe(&mut self, now: Instant) {
         self.awaited = Awaited::Nothing;
         self.abandoned_probes += 1;
@@ -229,18 +243,6 @@ impl Inquiry {
             failure: None,
             answered_at: now,
             is_out_of_time: false,
-        }
-    }
-
-    /// Spares the next requests a probe that is slow, or that made no difference.
-    ///
-    /// A refusal that the client is given is not remembered: it is quick, and ends with the next
-    /// election or login.
-    pub fn back_off(&mut self, prober: &mut Prober<Answer>, was_passed_on: bool, now: Instant) {
-        for (key, failure) in self.failed.drain(..) {
-            if was_passed_on || failure == Failure::TimedOut {
-                prober.back_off(&key, now);
-            }
         }
     }
 

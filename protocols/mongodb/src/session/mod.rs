@@ -89,6 +89,8 @@ pub struct MongodbSession {
     awaited: Awaited,
     /// Probes that ran past their deadline. Their replies come before the awaited one.
     abandoned_probes: u32,
+    /// Whether the last request that was held ran out of time.
+    has_timed_out: bool,
     /// Present while the first unread request is held for its plans.
     inquiry: Option<Box<Inquiry>>,
     /// Present while a reply is part of the way through.
@@ -149,6 +151,7 @@ impl MongodbSession {
             is_established: false,
             awaited: Awaited::Nothing,
             abandoned_probes: 0,
+            has_timed_out: false,
             inquiry: None,
             streaming: None,
             worker,

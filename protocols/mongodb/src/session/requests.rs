@@ -153,7 +153,7 @@ impl MongodbSession {
         {
             let verdict = self.worker.gate.judge(&description.request, self.caller);
             if let Some(inquiry) = &mut inquiry {
-                inquiry.back_off(&mut self.prober, verdict.is_ok(), now);
+                self.back_off(inquiry, verdict.is_ok(), now);
             }
             match verdict {
                 Ok(permit) => exchange.permit = permit,
