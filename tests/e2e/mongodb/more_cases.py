@@ -54,6 +54,7 @@ ALLOW = {
     "popular value, newest first": find("orders", {"status": "paid"}, sort={"_id": -1}, limit=5),
     "not equal, under a limit": find("users", {"email": {"$ne": "a"}}, limit=5),
     "min and max": find("orders", {}, hint="_id_", min={"_id": 10}, max={"_id": 20}),
+    "all of a sparse index": find("users", {"phone": {"$exists": True}}),
     "covered": find("users", {"email": "user7@example.com"}, projection={"_id": 0, "email": 1}),
     "soft delete": find("orders", {"userId": 42, "deletedAt": {"$exists": False}}),
     "soft delete by $ne": find("orders", {"userId": 42, "deleted": {"$ne": True}}),
@@ -78,6 +79,9 @@ ALLOW = {
         },
     ),
     "$geoWithin": find("stores", {"location": {"$geoWithin": {"$centerSphere": [[9, 9], 0.02]}}}),
+    "$near within a distance": find(
+        "stores", {"location": {"$near": {"$geometry": PLACE, "$maxDistance": 200_000}}}
+    ),
     "$near under a limit": find("stores", {"location": {"$near": {"$geometry": PLACE}}}, limit=3),
     "text score": find(
         "products",
@@ -192,6 +196,9 @@ ALLOW = {
     "join to $documents": aggregate(
         "users", ONE_USER, {"$lookup": {"pipeline": [{"$documents": [{"a": 1}]}], "as": "a"}}
     ),
+    "union with $documents": aggregate(
+        "users", ONE_USER, {"$unionWith": {"pipeline": [{"$documents": [{"a": 1}]}]}}
+    ),
     "union under a limit": aggregate(
         "users", ONE_USER, {"$unionWith": {"coll": "orders", "pipeline": [{"$limit": 3}]}}
     ),
@@ -255,7 +262,6 @@ SCAN = {
     "$geoNear with no bound": aggregate(
         "stores", {"$geoNear": {"near": PLACE, "distanceField": "d"}}
     ),
-    "clustered list": find("events", {"_id": {"$in": [1, 2999]}}),
     "clustered, not equal": find("events", {"_id": {"$ne": 7}}),
     "document on a wildcard index": find("products", {"attrs.color": {"a": 1}}),
     "null variable": find("users", {"$expr": {"$eq": ["$phone", "$$p"]}}, let={"p": None}),

@@ -1,6 +1,7 @@
 """Malformed, oversized and ambiguous messages, and a server that is away."""
 
 import struct
+from contextlib import ExitStack
 
 import bson
 import pytest
@@ -25,7 +26,9 @@ def header(length):
 
 
 def deep_filter(depth, key):
-    return message(body(wire.with_field(FIND, "filter", wire.nested(depth, key))))
+    return message(
+        body(wire.with_field(FIND, "filter", wire.with_field({}, "a", wire.nested(depth, key))))
+    )
 
 
 MALFORMED = {
@@ -75,14 +78,22 @@ def is_refused(address, request):
             return True
 
 
-@pytest.mark.parametrize("mode", ["enforce", "observe"])
-def test_malformed_messages_are_refused_and_nobody_else_notices(serve, direct, mode):
-    gateway = serve(mode=mode)
+def test_malformed_messages_are_refused_and_nobody_else_notices(gateway, direct):
     with Connection(gateway.address) as bystander:
         for name, request in MALFORMED.items():
             assert is_refused(gateway.address, request), name
             assert bystander.command({"find": "users", "filter": {"_id": 7}})["ok"], name
     assert direct.scratch.list_collection_names() == []
+
+
+def test_observe_leaves_malformed_messages_to_the_server_and_carries_on(serve, direct):
+    gateway = serve(mode="observe")
+    with ExitStack() as senders, Connection(gateway.address) as bystander:
+        for name, request in MALFORMED.items():
+            senders.enter_context(Connection(gateway.address)).send(request)
+            assert bystander.command({"find": "users", "filter": {"_id": 7}})["ok"], name
+        wait_until(lambda: gateway.metrics().violations(rule="unreadable") > 20, "the count")
+    assert gateway.metrics().requests(verdict="denied") == 0
 
 
 def test_enforce_forwards_nothing_that_it_could_not_read(gateway, direct):
@@ -95,7 +106,7 @@ def test_enforce_forwards_nothing_that_it_could_not_read(gateway, direct):
         message(body({"selfDestruct": 1, "$db": "shop", **padded})),
         message(body(joined(FIND, {"filter": {"_id": 7}}, {"filter": {}}, padded))),
         message(body({**INSERT, **padded}), body(INSERT)),
-        deep_filter(200_000, b"a"),
+        deep_filter(200_000, b"$not"),
     ]
     before = received()
     assert all(is_refused(gateway.address, request) for request in unreadable)

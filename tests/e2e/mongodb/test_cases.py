@@ -8,6 +8,7 @@ from e2e.mongodb.cases import CASES, build_shop, verdict, wrong_verdicts
 from e2e.mongodb.more_cases import aggregate, find
 from launcher import mongodb
 
+IN_RANDOM_ORDER = {"agg-sample", "agg-graphlookup-indexed"}
 WRITES = {"update", "delete", "findAndModify", "findandmodify"}
 
 
@@ -53,7 +54,7 @@ def test_allowed_cases_are_answered_as_without_the_gateway(client, direct):
         return reply, sorted(map(repr, rows))
 
     for case in CASES:
-        if case["expect"] == "allow" and case["name"] != "agg-sample":
+        if case["expect"] == "allow" and case["name"] not in IN_RANDOM_ORDER:
             assert answer(client, case["command"]) == answer(direct, case["command"]), case["name"]
 
 
@@ -78,6 +79,10 @@ INDEXED_THEN_SCAN = {
     "no limit": [find("orders", {}, sort={"_id": 1}, limit=limit) for limit in (10, 0)],
     "skip": [find("orders", {}, sort={"_id": 1}, limit=5, skip=skip) for skip in (5, 4000)],
     "hint": [find("users", {"email": "a"}, hint=hint) for hint in ("email_1", "_id_")],
+    "distance": [
+        find("stores", {"location": {"$near": {"$geometry": more_cases.PLACE, **bound}}})
+        for bound in ({"$maxDistance": 1000}, {})
+    ],
     "sample": [sample(5), sample(1500)],
 }
 

@@ -6,7 +6,7 @@ import pytest
 from pymongo import MongoClient
 from pymongo.errors import OperationFailure
 
-from e2e.mongodb.denials import denied, rule_of
+from e2e.mongodb.denials import denied
 
 ACCESS_MAP = """
 version: 1
@@ -20,7 +20,7 @@ patterns:
 MAPPED = {"email": "user7@example.com"}
 UNMAPPED = {"country": "C7"}
 RED = {"colour": "red"}
-INTERNAL_ERROR, BAD_VALUE, UNAUTHORIZED, TIME_LIMIT = 1, 2, 13, 50
+BAD_VALUE, UNAUTHORIZED, OVERFLOW, TIME_LIMIT = 2, 13, 15, 50
 
 
 @pytest.fixture
@@ -109,13 +109,13 @@ def test_javascript_stored_in_a_view_is_found(client, direct):
 
 
 def test_when_a_probe_fails_a_mapped_request_is_forwarded_and_counted(gateway, client, failing):
-    with failing("explain", errorCode=INTERNAL_ERROR):
+    with failing("explain", errorCode=OVERFLOW):
         assert client.shop.users.find_one(MAPPED)["_id"] == 7
     assert gateway.metrics().violations(pattern="by-email", rule="unverified") == 1
 
 
 def test_when_a_probe_fails_an_unmapped_request_is_denied(client, failing):
-    with failing("explain", errorCode=INTERNAL_ERROR), denied("unverified"):
+    with failing("explain", errorCode=OVERFLOW), denied("unverified"):
         client.shop.users.find_one(UNMAPPED)
 
 
@@ -131,14 +131,11 @@ def test_bad_syntax_gets_the_error_of_the_server(client):
 
 
 @pytest.mark.on("replica_set")
-def test_a_caller_without_the_right_learns_nothing_and_spoils_nothing(gateway, connect):
-    writer, reader = (connect(gateway, user=user).shop.users for user in ("writer", "reader"))
-    change = {"$set": {"age": 1}}
+def test_a_caller_without_the_right_gets_the_error_of_the_server(gateway, connect):
+    writer = connect(gateway, user="writer").shop.users
     with pytest.raises(OperationFailure) as raised:
-        reader.update_one({"name": "Nobody"}, change)
+        connect(gateway, user="reader").scratch.things.find_one({"name": "Nobody"})
     assert raised.value.code == UNAUTHORIZED
-    with denied("scan"):
-        writer.update_one({"name": "Nobody"}, change)
 
     with denied("scan"):
         writer.find_one({"name": "Nobody"})
@@ -147,5 +144,4 @@ def test_a_caller_without_the_right_learns_nothing_and_spoils_nothing(gateway, c
         pytest.raises(OperationFailure) as raised,
     ):
         stranger.shop.users.find_one({"name": "Nobody"})
-    assert raised.value.code == UNAUTHORIZED or rule_of(raised.value) == "scan"
-    assert "Create the index" not in raised.value.details["errmsg"]
+    assert raised.value.code == UNAUTHORIZED

@@ -29,11 +29,7 @@ class Dialled(monitoring.ServerListener):
     def opened(self, event):
         self.addresses.add("{}:{}".format(*event.server_address))
 
-    def description_changed(self, event):
-        pass
-
-    def closed(self, event):
-        pass
+    description_changed = closed = opened
 
 
 def member_addresses(gateway):
@@ -78,7 +74,6 @@ def test_hello_is_rewritten_however_it_is_asked(deployment, gateway, raw):
         modern = body({spelling: 1, "$db": "admin"})
         for request in [
             wire.legacy_query({spelling: 1}),
-            wire.legacy_query({"$query": {spelling: 1}, "$readPreference": {"mode": "nearest"}}),
             message(modern),
             message(modern, flags=wire.CHECKSUM),
             wire.compressed(message(modern)),

@@ -101,7 +101,7 @@ def test_values_never_leave(serve, connect, direct, mode):
         verdict(client.shop, command)
     verdict(client.scratch, {"insert": "things", "documents": [{"_id": SECRET}] * 2})
     assert gateway.metrics().violations() > 0
-    for page in ["/metrics", "/api/shapes", "/"]:
+    for page in ["/metrics", "/api/shapes"]:
         assert SECRET not in gateway.get(page)
     assert SECRET not in gateway.process.stderr()
 

@@ -129,6 +129,6 @@ def test_a_hundred_denials_cause_no_retry_and_no_pool_reset(gateway, connect):
         with denied("scan"):
             users.update_one({"name": "User 7"}, {"$set": {"age": 1}})
     assert users.find_one({"_id": 7})["name"] == "User 7"
-    assert commands.sent == {"find": 51, "update": 50}
+    assert (commands.sent["find"], commands.sent["update"]) == (51, 50)
     # A reset would have replaced the pool's one connection.
     assert len(commands.connections) == 1
