@@ -49,14 +49,12 @@ impl Axis {
                 .map(|time| time.as_secs_f64())
                 .chain(budget)
         });
-        let powers: Vec<_> = times
-            .map(|seconds| seconds.max(1e-6).log10().floor() as i32)
-            .collect();
-        let first = powers.iter().copied().min().unwrap_or(-4);
-        let last = powers.iter().copied().max().unwrap_or(first);
+        let powers: Vec<_> = times.map(|seconds| seconds.max(1e-6).log10()).collect();
+        let first = (powers.iter().map(|power| power.floor() as i32).min()).unwrap_or(-4);
+        let last = (powers.iter().map(|power| power.ceil() as i32).max()).unwrap_or(first);
         Self {
             first,
-            decades: FEWEST_DECADES.max(last + 1 - first),
+            decades: FEWEST_DECADES.max(last - first),
         }
     }
 

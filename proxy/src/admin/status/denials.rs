@@ -31,7 +31,10 @@ impl Denial {
     pub fn all_in(post: &Post, recording: &Recording, policy: &Arc<Policy>) -> Vec<Self> {
         let denial = |entry| {
             let judged = Judged::new(entry, policy, &[post.notation])?;
-            let (rules, usage) = (judged.denying(), &entry.usage);
+            let (mut rules, usage) = (judged.denying(), &entry.usage);
+            if rules.iter().any(is_harmful) {
+                rules.set(Rule::Unmapped, false);
+            }
             let remedy = || {
                 post.notation
                     .remedy(judged.shape, usage.seen.route.as_deref())
@@ -61,14 +64,16 @@ impl Denial {
     }
 }
 
-/// The pattern for an unmapped shape. Nobody is invited to map an attack or an accident.
+/// The pattern for an unmapped shape.
 pub(super) fn yaml_to_paste(judged: &Judged<'_>) -> Option<String> {
-    let is_harmful = judged.verdict.violations.iter().any(|rule| {
-        matches!(
-            rule,
-            Rule::Unreadable | Rule::ServerJs | Rule::OperatorInjection | Rule::Destructive
-        )
-    });
-    (judged.pattern().is_none() && !is_harmful)
+    (judged.pattern().is_none() && !judged.verdict.violations.iter().any(is_harmful))
         .then(|| learn::pattern_yaml(judged.notation, judged.shape))
+}
+
+/// Nobody is invited to map an attack or an accident.
+fn is_harmful(rule: Rule) -> bool {
+    matches!(
+        rule,
+        Rule::Unreadable | Rule::ServerJs | Rule::OperatorInjection | Rule::Destructive
+    )
 }
