@@ -108,6 +108,7 @@ patterns:
       IndexName: GSI1
       key: { GSI1PK: "STATUS#<string>", GSI1SK: { ">=": <string> } }
     optional: [GSI1SK]
+    budget: { rows: 25 }
 
   # Appending to `history` with list_append raises `unbounded-array`.
   ship-order:

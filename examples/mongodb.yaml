@@ -37,6 +37,22 @@ patterns:
     optional: [price]
     index: category_1_price_1
 
+  # A product with more than this share of the visits raises `hot-key`. The default is 10%.
+  product-page:
+    owner: catalogue
+    mongodb:
+      find: shop.products
+      filter: { _id: <string> }
+    thresholds: { hot-key: 25% }
+
+  # A $push without $slice raises `unbounded-array`.
+  add-review:
+    owner: catalogue
+    mongodb:
+      update: shop.products
+      filter: { _id: <string> }
+      changes: { $push: [reviews] }
+
   # `changes` lists the operators and fields that the update may use. Without it, any are allowed.
   reserve-stock:
     owner: checkout
@@ -47,9 +63,11 @@ patterns:
 
   # Orders
 
+  # Any other write concern raises `weak-consistency`.
   place-order:
     owner: checkout
     mongodb: { insert: shop.orders }
+    consistency: [majority]
 
   recent-orders:
     owner: checkout
@@ -59,6 +77,31 @@ patterns:
       sort: { createdAt: -1 }
     optional: [status]
     budget: { p99: 25ms, rows: 10 }
+
+  # Each $lookup raises `join`.
+  order-history:
+    owner: checkout
+    mongodb:
+      aggregate: shop.orders
+      pipeline:
+        - $match: { customerId: <number> }
+        - $lookup: { from: products, localField: sku, foreignField: _id, as: product }
+
+  # Without a limit this raises `unbounded-read`, and past its budget `over-budget`.
+  export-orders:
+    owner: finance
+    mongodb:
+      find: shop.orders
+      filter: { createdAt: { $gte: <date> } }
+    budget: { rows: 500 }
+
+  # As an updateMany this raises `mass-write`, since a range bounds it and no key does.
+  archive-orders:
+    owner: finance
+    mongodb:
+      update: shop.orders
+      filter: { createdAt: { $lt: <date> } }
+      changes: { $set: [archived] }
 
   # Being mapped is no excuse: this is denied as `scan` for as long as `tracking` has no index.
   track-parcel:

@@ -69,6 +69,9 @@ class Blog:
         text = "SELECT id, title FROM posts_by_author WHERE author_id = ? AND section = ? LIMIT 3"
         return self.run(text, visit % AUTHORS, SECTIONS[visit % 3])
 
+    def go_viral(self) -> int:
+        return sum(len(self.post(7)) for _ in range(4 * VISITS))
+
     def import_posts(self) -> Rows:
         batch = BatchStatement(consistency_level=ConsistencyLevel.LOCAL_QUORUM)
         for post in range(POSTS, POSTS + 10):
@@ -122,6 +125,7 @@ def main(session: Session) -> None:
     once("Like a post", run, "UPDATE posts_by_id SET likes = likes + ? WHERE id = ?", {1}, 7)
     once("Publish a post with its pictures inside", run, BY_ID, 300, "Album", "x" * 300_000)
     once("Publish at consistency ONE", run, BY_ID, 301, "Hasty", "", level=ConsistencyLevel.ONE)
+    step("Read one post that has gone viral", lambda: f"{blog.go_viral()} times")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pymongo import MongoClient
+from pymongo import MongoClient, WriteConcern
 from pymongo.database import Database
 
 from demo.account import section, step
@@ -32,6 +32,7 @@ class Shop:
         self.customers.create_index("email", unique=True)
         self.products.create_index([("category", 1), ("price", 1)])
         self.orders.create_index([("customerId", 1), ("createdAt", -1)])
+        self.orders.create_index("createdAt")
         self.customers.insert_many(
             {"_id": n, "email": email(n), "passwordHash": password_hash(n), "city": f"City {n % 9}"}
             for n in range(CUSTOMERS)
@@ -69,6 +70,32 @@ class Shop:
     def track(self, parcel: int) -> list[Document]:
         return list(self.orders.find({"tracking": f"TRK-{parcel}"}, limit=1))
 
+    def product(self, visit: int) -> list[Document]:
+        """Every other visitor wants the same one."""
+        return list(self.products.find({"_id": f"SKU-{visit % PRODUCTS if visit % 2 else 7}"}))
+
+    def review(self) -> str:
+        self.products.update_one({"_id": "SKU-7"}, {"$push": {"reviews": "Lovely."}})
+        return "done"
+
+    def orders_with_products(self, customer: int) -> list[Document]:
+        join = {"from": "products", "localField": "sku", "foreignField": "_id", "as": "product"}
+        return list(
+            self.orders.aggregate([{"$match": {"customerId": customer}}, {"$lookup": join}])
+        )
+
+    def export(self, _: int) -> list[Document]:
+        return list(self.orders.find({"createdAt": {"$gte": OPENING_DAY}}))
+
+    def archive(self) -> str:
+        old = {"createdAt": {"$lt": OPENING_DAY + timedelta(days=1)}}
+        changed = self.orders.update_many(old, {"$set": {"archived": True}})
+        return f"{changed.modified_count} documents"
+
+    def order_hastily(self) -> str:
+        self.orders.with_options(write_concern=WriteConcern(w=1)).insert_one(order(2 * ORDERS))
+        return "done"
+
 
 def email(customer: int) -> str:
     return f"customer{customer}@example.com"
@@ -98,7 +125,7 @@ def visits(what: str, action: Callable[[int], list[Document]], times: int = VISI
 
 
 def main(address: str) -> None:
-    shop = Shop(MongoClient[Document](address).shop)
+    shop = Shop(MongoClient[Document](address, w="majority").shop)
 
     section("An ordinary day")
     step("Create the indexes and stock the shop", shop.stock)
@@ -107,6 +134,14 @@ def main(address: str) -> None:
     visits("Reserve stock and place an order", shop.check_out)
     visits("List a customer's recent orders", shop.recent_orders)
     visits("Sum up revenue, a scan that the map allows", lambda _: shop.revenue(), times=1)
+
+    section("Mistakes in the data model, which raise the warnings in the table below")
+    step("Push a review into its product", shop.review)
+    visits("Join a customer's orders to their products", shop.orders_with_products, times=1)
+    visits("Export all orders in one read", shop.export, times=1)
+    step("Archive a range of orders in one write", shop.archive)
+    step("Place an order with w: 1", shop.order_hastily)
+    visits("Open the page of a product that has gone viral", shop.product, times=4 * VISITS)
 
     section("Attacks and accidents")
     step('Log in with the password {"$ne": null}', lambda: shop.log_in(email(7), {"$ne": None}))

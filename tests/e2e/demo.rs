@@ -10,6 +10,7 @@ fn cql() -> Result<()> {
     let denials = ["allow-filtering", "scan", "unmapped", "destructive"];
     assert_eq!(rules_that_denied(&account), denials, "{account}");
     assert_eq!(usage(&account, "posts-by-author"), ["200", "0", "1000"]);
+    assert!(account.contains("hot-key"), "{account}");
     Ok(())
 }
 
@@ -31,6 +32,8 @@ fn dynamodb() -> Result<()> {
         "fan-out",
         "large-item",
         "inline-literals",
+        "over-budget",
+        "hot-key",
     ] {
         assert!(account.contains(warning), "{warning}: {account}");
     }
@@ -50,6 +53,16 @@ fn mongodb() -> Result<()> {
     assert_eq!(rules_that_denied(&account), denials, "{account}");
     assert_eq!(usage(&account, "login"), ["200", "0", "200"]);
     assert_eq!(usage(&account, "track-parcel"), ["201", "1", "200"]);
+    for warning in [
+        "unbounded-array",
+        "unbounded-read",
+        "mass-write",
+        "weak-consistency",
+        "over-budget",
+        "hot-key",
+    ] {
+        assert!(account.contains(warning), "{warning}: {account}");
+    }
     Ok(())
 }
 

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use crate::Part;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The gateway, enforcing each part's map until this is dropped.
 pub struct Gateway {
@@ -44,6 +45,8 @@ impl Gateway {
         let process = Command::new(binary)
             .args(["serve", "--config"])
             .arg(config_file)
+            // The secret for hot keys goes there, and not into the reader's home.
+            .env("XDG_STATE_HOME", folder.path())
             .stdout(Stdio::null())
             .stderr(File::create(folder.path().join("log"))?)
             .spawn()?;
@@ -67,6 +70,19 @@ impl Gateway {
         let (head, body) = response.split_once("\r\n\r\n").context("no HTTP answer")?;
         ensure!(head.split(' ').nth(1) == Some("200"), "{path}: {head}");
         Ok(body.to_owned())
+    }
+
+    /// `/metrics`, once the gateway has found each part's hot key. It looks once a second.
+    pub fn settled_metrics(&self) -> Result<String> {
+        let deadline = Instant::now() + SETTLE_TIMEOUT;
+        loop {
+            let metrics = self.get("/metrics")?;
+            let hot_keys = metrics.matches("rule=\"hot-key\"").count();
+            if hot_keys >= self.listeners.len() || Instant::now() > deadline {
+                return Ok(metrics);
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
     }
 
     fn wait_until_ready(&mut self) -> Result<()> {

@@ -81,7 +81,7 @@ fn main() -> Result<()> {
     }
 
     account.heading("What each pattern cost");
-    summary::print(&gateway.get("/metrics")?);
+    summary::print(&gateway.settled_metrics()?);
 
     if !options.exit {
         account.heading("Still running, until Ctrl-C");

@@ -92,6 +92,21 @@ impl Part for Shop {
             "Look an order up, with its id pasted into PartiQL",
             order_for_support("ORD#0"),
         )?;
+        once(
+            "List every open order, past the pattern's budget",
+            open_orders(),
+        )?;
+        repeat(
+            "Open the page of a product that has gone viral",
+            8 * VISITS,
+            &|n| {
+                product_page(if n % 2 == 0 {
+                    7
+                } else {
+                    1 + n % (PRODUCTS - 1)
+                })
+            },
+        )?;
 
         account.section("Accidents and attacks");
         once(

@@ -66,6 +66,25 @@ pub fn add_product(n: usize, description_bytes: usize) -> Request {
     )
 }
 
+pub fn product_page(n: usize) -> Request {
+    (
+        "GetItem",
+        json!({ "TableName": "shop", "Key": key(&product(n), "DETAILS") }),
+    )
+}
+
+pub fn open_orders() -> Request {
+    (
+        "Query",
+        json!({
+            "TableName": "shop",
+            "IndexName": "GSI1",
+            "KeyConditionExpression": "GSI1PK = :status",
+            "ExpressionAttributeValues": item(json!({ ":status": "STATUS#open" })),
+        }),
+    )
+}
+
 pub fn products(count: usize) -> Request {
     let keys = Value::from_iter((0..count).map(|n| key(&product(n), "DETAILS")));
     (
