@@ -1,4 +1,4 @@
-"""Node, Java and Go (from PATH, or else from conda-forge), and projects built with them.
+"""Node, Java, Go and Prometheus (from PATH, or else conda-forge), and projects built with them.
 
 A project is a folder of the repository. It is copied into the cache and built there, again
 whenever one of its files changes.
@@ -18,11 +18,13 @@ _CONDA_SPECS = {
     "mvn": ["openjdk=17", "maven=3.9"],
     "node": ["nodejs=22"],
     "npm": ["nodejs=22"],
+    "prometheus": ["prometheus=2.34"],
+    "promtool": ["prometheus=2.34"],
 }
 
 
 def tool(name: str) -> Path:
-    """`go`, `java`, `mvn`, `node` or `npm`. One that was missing joins PATH, for its siblings."""
+    """One of `_CONDA_SPECS`. One that was missing joins PATH, for its siblings."""
     if found := shutil.which(name):
         return Path(found)
     specs = _CONDA_SPECS[name]
