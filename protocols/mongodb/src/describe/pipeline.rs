@@ -90,6 +90,8 @@ impl<'a> Walker<'_, 'a> {
         match (setting.key, setting.value()) {
             (b"let" | b"startWith" | b"near", _) => self.expression(setting, depth, false)?,
             (b"query" | b"restrictSearchWithMatch", _) => self.subfilter(setting, depth)?,
+            // A pattern's `maxDepth: <number>`.
+            (_, Value::Text([b'<', .., b'>'])) => self.constant(setting)?,
             (_, Value::Text(name)) => _ = self.query.name(name),
             (b"pipeline" | b"whenMatched", _) => self.subpipeline(setting, depth)?,
             _ => match (setting.document(), setting.array()) {

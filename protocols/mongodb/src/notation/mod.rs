@@ -1,6 +1,8 @@
 //! MongoDB patterns in an access map.
 
 mod remedy;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use serde_json::{Map, Value as Json};
