@@ -23,7 +23,7 @@ pub fn start() {
     std::panic::set_hook(Box::new(|panic| {
         // The panic's own text could quote a request.
         let place = panic.location().map(ToString::to_string);
-        tracing::error!(place, "a bug ended one task; please report it");
+        tracing::error!(place, "a task panicked, which is a bug; the others go on");
     }));
 }
 

@@ -20,7 +20,8 @@ const MOST_ROWS: u64 = 1000;
 pub(super) fn is_broken(case: &Case<'_>) -> bool {
     case.settings.denying.contains(Rule::UnboundedRead)
         && is_unbounded(case.shape.kind, case.facts.flags)
-        && case.access != Access::Point
+        // Until it has been planned, it may yet turn out to read one row.
+        && !matches!(case.access, Access::Point | Access::Unasked)
 }
 
 pub(super) fn explain(case: &Case<'_>) -> String {
