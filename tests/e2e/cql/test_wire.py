@@ -212,10 +212,12 @@ def test_a_request_sent_with_the_login_is_judged_after_it(gateway, dial):
 
 def test_500_logins_at_once_all_finish_on_one_thread(serve, dial):
     gateway = serve("--threads", "1")
-    connections = [dial(gateway, 4 + n % 2) for n in range(500)]
+    connections = [dial(gateway, 4 + n % 2) for n in range(501)]
 
     def log_in_and_read(raw):
         return raw.log_in().ask(raw.query(READ)).verdict
 
+    # The probe must not have to beat its deadline against 500 password checks.
+    assert log_in_and_read(connections.pop()) == "allow"
     with ThreadPoolExecutor(len(connections)) as pool:
         assert set(pool.map(log_in_and_read, connections)) == {"allow"}

@@ -125,6 +125,8 @@ class Node:
             "commitlog_sync_period": "10s",
             "auto_snapshot": False,
             "materialized_views_enabled": True,
+            # 4.1 weighs each at about a megabyte, and would evict one before its first use.
+            "prepared_statements_cache_size": "512MiB",
             "key_cache_size": "0MiB",
             "counter_cache_size": "0MiB",
             # A busy machine must not look like a dead node, or fail a request.
