@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::recording::{Judged, Recorded, Recording};
 use crate::rules::over_budget::Cost;
-use crate::usage::Counts;
+use crate::usage::{Counts, Usage};
 use crate::{Access, Notation, Pattern, Policy, Rule};
 
 /// Rules that only replies can show, so that the gateway's counts are all there is of them.
 const SEEN_IN_REPLIES: [Rule; 3] = [Rule::UnboundedRead, Rule::HotKey, Rule::Tombstones];
+const UNKNOWN_PLAN: &str = "unknown-plan";
 
 #[derive(Debug, Default, Serialize)]
 pub struct Review {
@@ -84,6 +85,8 @@ pub fn check(
         }
     }
     let mut findings: Vec<_> = checker.findings.into_values().collect();
+    findings
+        .retain(|found| found.kind != UNKNOWN_PLAN || !checker.planned.contains(&found.pattern));
     findings.sort_by_key(|finding| (finding.level, finding.line));
     Review {
         patterns: policy.patterns().len(),
@@ -98,6 +101,8 @@ struct Checker {
     /// One for each level, kind and label, however many shapes show it.
     findings: BTreeMap<(Level, &'static str, String), Finding>,
     costs: HashMap<Arc<str>, Cost>,
+    /// The labels for which some plan is known.
+    planned: HashSet<String>,
 }
 
 impl Checker {
@@ -118,21 +123,16 @@ impl Checker {
             );
         };
 
-        let attack = judged.denying().iter().find(|rule| rule.may_be_attack());
-        let always_failed = usage.accepted == 0 && usage.denied == 0;
-        let always_failed = always_failed && usage.errors.iter().next().is_some();
-        if always_failed && attack.is_none() && judged.verdict.denied_by == Some(Rule::Unmapped) {
+        if judged.is_mere_mistake() {
             return find(Level::Warning, "refused", usage.requests(), &|| {
                 format!("{shape} matches no pattern, and the database has never accepted it.")
             });
         }
 
+        let attack = judged.denying().iter().find(|rule| rule.may_be_attack());
         let mut denied = 0;
         for rule in judged.verdict.violations.iter() {
-            let requests = match rule {
-                Rule::Scan => usage.scans.max(1),
-                _ => usage.requests(),
-            };
+            let requests = requests_breaking(rule, usage);
             let mut level = Level::Warning;
             if judged.denying().contains(rule) {
                 (level, denied) = (Level::Error, denied.max(requests));
@@ -158,9 +158,14 @@ impl Checker {
             }
         }
         if usage.seen.access == Access::Unknown {
-            find(Level::Note, "unknown-plan", usage.requests(), &|| {
-                format!("{shape} ran only before its resource existed, so it may yet scan.")
+            find(Level::Note, UNKNOWN_PLAN, usage.requests(), &|| {
+                format!(
+                    "{shape} had nothing to plan, as on a missing collection, so it may yet scan."
+                )
             });
+        }
+        if usage.seen.access.is_plan() {
+            self.planned.insert(label.clone());
         }
         if judged.rests_on_unseen_literals() {
             find(Level::Note, "unseen-literal", usage.requests(), &|| {
@@ -245,6 +250,15 @@ impl Checker {
         add(&mut self.findings, level, kind, place, requests, &|| {
             message.to_owned()
         });
+    }
+}
+
+/// The map and the shape settle some rules for all requests. Others vary from one to the next.
+fn requests_breaking(rule: Rule, usage: &Usage) -> u64 {
+    match (rule, usage.violations.get(rule)) {
+        (Rule::Scan, _) => usage.scans.max(1),
+        (Rule::Unmapped | Rule::OperatorInjection, _) | (_, 0) => usage.requests(),
+        (_, counted) => counted,
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
+use super::name::Names;
 use super::suspect::Refusals;
 use super::text::MapText;
-use super::{Learned, Options, budget, general, pattern_lines, print};
+use super::{Learned, Options, budget, general, print};
 use crate::recording::Judged;
 use crate::rules::over_budget::Cost;
 use crate::{Access, Pattern, Rule, Traits};
@@ -92,13 +93,10 @@ fn records<'j>(recorded: &'j [Judged<'_>]) -> impl Iterator<Item = (&'j Pattern,
             explanation.or_insert_with(|| without_id(&judged.explain(rule)).to_owned());
         }
         let settings = judged.analysis.settings(judged.verdict);
-        match judged.entry.usage.seen.access {
-            Access::Unknown | Access::Unverified if settings.denying.contains(Rule::Scan) => {
-                record.may_scan = true;
-            }
-            Access::Point | Access::Key | Access::Range => record.has_plan = true,
-            _ => {}
-        }
+        let access = judged.entry.usage.seen.access;
+        record.has_plan |= access.is_plan();
+        record.may_scan |= matches!(access, Access::Unknown | Access::Unverified)
+            && settings.denying.contains(Rule::Scan);
     }
     records.into_values()
 }
@@ -107,15 +105,19 @@ fn records<'j>(recorded: &'j [Judged<'_>]) -> impl Iterator<Item = (&'j Pattern,
 pub(super) fn leftovers(
     recorded: &[Judged<'_>],
     refusals: &Refusals<'_>,
+    mut names: Names,
     map: &mut MapText<'_>,
     learned: &mut Learned,
 ) -> Result<(), String> {
     let noted: HashSet<_> = map.comments_after(NOT_LEARNED).collect();
     let mut left = BTreeMap::new();
     for judged in recorded {
-        let reason = refusals.reason(judged);
+        let reason = refusals
+            .reason(judged)
+            .filter(|_| !judged.is_mere_mistake());
         if reason.is_some() || (judged.pattern().is_none() && !judged.entry.is_upkeep()) {
-            left.insert(judged.shape, (judged.notation, reason));
+            let (_, known) = left.entry(judged.shape).or_insert((judged.notation, None));
+            *known = known.take().or(reason);
         }
     }
     for (shape, (notation, reason)) in left {
@@ -130,7 +132,8 @@ pub(super) fn leftovers(
         }
         let mut lines = print::comment(&format!("{NOT_LEARNED}{id}. {}", without_id(&reason)));
         if !shape.traits.contains(Traits::UNREADABLE) {
-            let pattern = pattern_lines(notation, &general::generalise(shape));
+            let shape = general::generalise(shape);
+            let pattern = print::pattern(&names.take(&shape), notation, &shape);
             lines.extend(pattern.iter().map(|line| format!("# {line}")));
         }
         map.append(&lines)?;

@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
+use super::name::Names;
 use super::suspect::Refusals;
 use super::text::MapText;
-use super::{general, name, pattern_yaml, print};
+use super::{general, indented, print};
 use crate::model::Predicate;
 use crate::recording::Judged;
 use crate::yaml::Source;
@@ -60,19 +59,16 @@ pub(super) fn drafts<'j, 'a>(
 /// Appends them under a heading for each resource, and returns the names that they got.
 pub(super) fn write(
     drafts: &[Draft<'_, '_>],
-    old: &Policy,
+    mut taken: Names,
     map: &mut MapText<'_>,
 ) -> Result<Vec<String>, String> {
-    let old_names = old.patterns().iter().map(|old| old.name.to_string());
-    let mut taken: HashSet<_> = old_names.collect();
     let mut names = Vec::new();
     for group in drafts.chunk_by(|a, b| a.shape.resource == b.shape.resource) {
         map.append(&print::comment(&group[0].shape.resource))?;
         for draft in group {
-            let name = name::unique(&draft.shape, &mut taken);
-            let query = draft.notation.write(&draft.shape);
+            let name = taken.take(&draft.shape);
             let mut lines = draft.cautions();
-            lines.extend(print::pattern(&name, draft.notation.engine(), &query));
+            lines.extend(print::pattern(&name, draft.notation, &draft.shape));
             map.append(&lines)?;
             names.push(name);
         }
@@ -103,7 +99,7 @@ fn merged<'j, 'a>(learnable: impl Iterator<Item = &'j Judged<'a>>) -> Vec<Draft<
 impl Draft<'_, '_> {
     /// Reads its text back alone, so that one odd shape cannot spoil the whole map.
     fn compile(&self) -> Result<Arc<Pattern>, String> {
-        let entry = pattern_yaml(self.notation, &self.shape);
+        let entry = indented(&print::pattern("draft", self.notation, &self.shape));
         let text = format!("version: 1\npatterns:\n{entry}");
         let policy = Policy::parse(Source::new("", &text), &[self.notation]);
         let policy = policy.map_err(|error| error.message)?;

@@ -21,6 +21,7 @@ pub use print::printable;
 use crate::recording::{Judged, Recording};
 use crate::yaml::{FileError, Source};
 use crate::{Mistake, Notation, Policy, Shape};
+use name::Names;
 use suspect::Refusals;
 use text::MapText;
 
@@ -78,7 +79,7 @@ pub fn learn(
     let mut refusals = Refusals::among(&before);
     let drafts = draft::drafts(&before, &mut refusals);
     let mut map = MapText::new(&old_text);
-    let added = draft::write(&drafts, &old, &mut map).map_err(refuse)?;
+    let added = draft::write(&drafts, Names::of(&old), &mut map).map_err(refuse)?;
 
     let longer_text = map.finish();
     let longer = reparse(&longer_text)?;
@@ -89,7 +90,14 @@ pub fn learn(
     };
     let mut map = MapText::new(&longer_text);
     amend::patterns(&after, options, &mut map, &mut learned);
-    amend::leftovers(&after, &refusals, &mut map, &mut learned).map_err(refuse)?;
+    amend::leftovers(
+        &after,
+        &refusals,
+        Names::of(&longer),
+        &mut map,
+        &mut learned,
+    )
+    .map_err(refuse)?;
     learned.text = map.finish();
 
     let new = reparse(&learned.text)?;
@@ -114,11 +122,10 @@ pub fn learn(
 
 /// The entry under `patterns` that would map a canonical shape, ready to paste.
 pub fn pattern_yaml(notation: &dyn Notation, shape: &Shape) -> String {
-    let lines = pattern_lines(notation, &general::generalise(shape));
-    lines.iter().map(|line| format!("  {line}\n")).collect()
+    let shape = general::generalise(shape);
+    indented(&print::pattern(&name::particular(&shape), notation, &shape))
 }
 
-fn pattern_lines(notation: &dyn Notation, shape: &Shape) -> Vec<String> {
-    let name = name::particular(shape);
-    print::pattern(&name, notation.engine(), &notation.write(shape))
+fn indented(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("  {line}\n")).collect()
 }

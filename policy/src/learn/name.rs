@@ -3,19 +3,29 @@
 use foldhash::HashSet;
 
 use crate::model::Predicate;
-use crate::{Clause, Operator, Shape, Term};
+use crate::{Clause, Operator, Policy, Shape, Term};
 
 const MOST_FIELDS: usize = 3;
 /// Leaves room for an id within the longest name that a map takes.
 const LONGEST: usize = 100;
 
-/// The shortest name that is not `taken`, which it then is.
-pub(super) fn unique(shape: &Shape, taken: &mut HashSet<String>) -> String {
-    let choices = choices(shape);
-    let [.., last] = choices.clone();
-    let numbered = (2..).map(|number: u64| format!("{last}-{number}"));
-    let mut names = choices.into_iter().chain(numbered);
-    (names.find(|name| taken.insert(name.clone()))).unwrap_or_default()
+/// The names that are in use.
+pub(super) struct Names(HashSet<String>);
+
+impl Names {
+    pub fn of(policy: &Policy) -> Self {
+        let patterns = policy.patterns().iter();
+        Self(patterns.map(|pattern| pattern.name.to_string()).collect())
+    }
+
+    /// The shortest name for `shape` that is still free.
+    pub fn take(&mut self, shape: &Shape) -> String {
+        let choices = choices(shape);
+        let [.., last] = choices.clone();
+        let numbered = (2..).map(|number: u64| format!("{last}-{number}"));
+        let mut names = choices.into_iter().chain(numbered);
+        (names.find(|name| self.0.insert(name.clone()))).unwrap_or_default()
+    }
 }
 
 /// A name for a pattern that is to stand beside unknown others.

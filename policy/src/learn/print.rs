@@ -4,11 +4,14 @@ use std::fmt::Write;
 
 use serde_json::Value as Json;
 
+use crate::{Notation, Shape};
+
 /// Longer values are broken into lines, where YAML lets them be.
 const WIDTH: usize = 92;
 
 /// The lines of one entry under `patterns`, without the indent that all of them share.
-pub(super) fn pattern(name: &str, engine: &str, query: &Json) -> Vec<String> {
+pub(super) fn pattern(name: &str, notation: &dyn Notation, shape: &Shape) -> Vec<String> {
+    let (engine, query) = (notation.engine(), &notation.write(shape));
     let mut lines = vec![format!("{}:", scalar(name, Place::InFlow))];
     let label = format!("  {engine}:");
     match query {

@@ -73,6 +73,14 @@ pub enum Access {
     Scan,
 }
 
+impl Access {
+    /// Whether it says how the data is reached, and not why that is not known.
+    #[inline]
+    pub fn is_plan(self) -> bool {
+        matches!(self, Self::Point | Self::Key | Self::Range | Self::Scan)
+    }
+}
+
 /// The particulars of a plan. Protocols build one per probe and share it between requests.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

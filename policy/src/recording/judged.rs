@@ -65,6 +65,17 @@ impl<'a> Judged<'a> {
         self.verdict.violations.intersection(settings.denying)
     }
 
+    /// Whether it is unmapped, no attack, and nothing but errors came of it. Denying it harms nobody.
+    pub fn is_mere_mistake(&self) -> bool {
+        let (usage, broken) = (&self.entry.usage, self.verdict.violations);
+        (usage.accepted, usage.denied) == (0, 0)
+            && usage.errors.iter().next().is_some()
+            && self.pattern().is_none()
+            && !self.entry.is_upkeep()
+            && !broken.contains(Rule::ServerJs)
+            && !broken.contains(Rule::OperatorInjection)
+    }
+
     /// Says what is wrong and how to fix it.
     pub fn explain(&self, rule: Rule) -> String {
         let seen = &self.entry.usage.seen;
@@ -74,7 +85,9 @@ impl<'a> Judged<'a> {
     /// Whether it is mapped only if its values are as a pattern wants them, which nobody saw.
     pub fn rests_on_unseen_literals(&self) -> bool {
         let is_certain = |pattern: &Arc<Pattern>| {
-            !pattern.is_choosy() || self.entry.literals.matched.contains(&pattern.fingerprint)
+            let changes_any_field = pattern.changes.iter().all(|(_, glob)| glob == "*");
+            (changes_any_field && !pattern.has_literals())
+                || self.entry.literals.matched.contains(&pattern.fingerprint)
         };
         self.pattern().is_some() && !self.analysis.candidates().any(is_certain)
     }

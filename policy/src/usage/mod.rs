@@ -169,15 +169,7 @@ impl Seen {
     ) {
         self.facts.widen(facts);
         // Any real plan says more than the lack of one.
-        let rank = |access| {
-            (
-                matches!(
-                    access,
-                    Access::Point | Access::Key | Access::Range | Access::Scan
-                ),
-                access,
-            )
-        };
+        let rank = |access: Access| (access.is_plan(), access);
         let is_same_route = self.route.as_ref().map(Arc::as_ptr) == route.as_ref().map(Arc::as_ptr);
         if (access != self.access || !is_same_route) && rank(access) >= rank(self.access) {
             (self.access, self.route) = (access, route.clone());
