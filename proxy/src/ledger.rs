@@ -147,7 +147,7 @@ impl Ledger {
         }
         // A caller's first request is a stranger's, until the database answers it.
         for (account, usage) in &rows {
-            if usage.accepted > 0 && !account.is_upkeep && account.label.get().is_none() {
+            if usage.was_run() && !account.is_upkeep && account.label.get().is_none() {
                 self.books.lock().vouch_for(account);
             }
         }

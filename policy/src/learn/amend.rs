@@ -80,7 +80,7 @@ pub(super) fn patterns(
 fn records<'j>(recorded: &'j [Judged<'_>]) -> impl Iterator<Item = (&'j Pattern, Record)> {
     let mut records = BTreeMap::new();
     for judged in recorded {
-        let is_honest = judged.entry.usage.accepted > 0
+        let is_honest = judged.entry.usage.was_run()
             && !judged.verdict.violations.iter().any(Rule::may_be_attack);
         let Some(pattern) = judged.pattern().filter(|_| is_honest) else {
             continue;

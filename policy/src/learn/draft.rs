@@ -27,7 +27,7 @@ pub(super) fn drafts<'j, 'a>(
     let is_learnable = |judged: &&Judged<'_>| {
         judged.pattern().is_none()
             && !judged.entry.is_upkeep()
-            && judged.entry.usage.accepted > 0
+            && judged.entry.usage.was_run()
             && refusals.reason(judged).is_none()
     };
     let mut drafts = merged(recorded.iter().filter(is_learnable));

@@ -68,7 +68,8 @@ impl<'a> Judged<'a> {
     /// Whether it is unmapped, no attack, and nothing but errors came of it. Denying it harms nobody.
     pub fn is_mere_mistake(&self) -> bool {
         let (usage, broken) = (&self.entry.usage, self.verdict.violations);
-        (usage.accepted, usage.denied) == (0, 0)
+        !usage.was_run()
+            && usage.denied == 0
             && usage.errors.iter().next().is_some()
             && self.pattern().is_none()
             && !self.entry.is_upkeep()

@@ -23,6 +23,8 @@ pub struct Usage {
     pub would_deny: u64,
     /// Requests that the database answered without an error.
     pub accepted: u64,
+    /// Those of the errors that came of what is stored, such as duplicate keys.
+    pub conflicts: u64,
     /// Requests whose plan was a scan, whatever the rules made of it.
     pub scans: u64,
     /// Requests for a later page of an earlier read.
@@ -48,6 +50,11 @@ impl Usage {
         (self.allowed.saturating_add(self.denied)).saturating_add(self.would_deny)
     }
 
+    /// Whether the database has ever run the query for its caller.
+    pub fn was_run(&self) -> bool {
+        self.accepted > 0 || self.conflicts > 0
+    }
+
     /// What was counted after `earlier`, which is an older copy of this usage.
     pub fn since(&self, earlier: &Self) -> Self {
         let count = |field: fn(&Self) -> u64| field(self).saturating_sub(field(earlier));
@@ -65,6 +72,7 @@ impl Usage {
             denied: count(|usage| usage.denied),
             would_deny: count(|usage| usage.would_deny),
             accepted: count(|usage| usage.accepted),
+            conflicts: count(|usage| usage.conflicts),
             scans: count(|usage| usage.scans),
             later_pages: count(|usage| usage.later_pages),
             keys: count(|usage| usage.keys),
@@ -94,6 +102,7 @@ impl AddAssign<&Self> for Usage {
             (&mut self.denied, other.denied),
             (&mut self.would_deny, other.would_deny),
             (&mut self.accepted, other.accepted),
+            (&mut self.conflicts, other.conflicts),
             (&mut self.scans, other.scans),
             (&mut self.later_pages, other.later_pages),
             (&mut self.keys, other.keys),

@@ -17,6 +17,8 @@ pub struct Outcome {
     pub request_bytes: u64,
     pub reply_bytes: u64,
     pub error: Option<ErrorClass>,
+    /// The error came of what is stored, as a duplicate key does, and not of the query.
+    pub is_conflict: bool,
     /// The server warned of tombstones, or of the size of a batch.
     pub tombstones: bool,
 }

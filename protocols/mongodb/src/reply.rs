@@ -33,6 +33,8 @@ pub(crate) fn is_ok(reply: Document<'_>) -> bool {
     reply.flag("ok")
 }
 
+const DUPLICATE_KEY: u64 = 11_000;
+
 /// The totals in one reply.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Summary {
@@ -41,6 +43,7 @@ pub(crate) struct Summary {
     pub is_done: bool,
     /// Zero if no cursor stays open.
     pub cursor: i64,
+    pub has_duplicate_key: bool,
     code: u64,
     has_write_errors: bool,
     has_write_concern_error: bool,
@@ -94,6 +97,8 @@ enum Within {
     Values,
     Upserted,
     LastError,
+    WriteErrors,
+    WriteError,
 }
 
 impl ReplyReader {
@@ -149,10 +154,10 @@ impl ReplyReader {
     fn element(&mut self, bytes: &[u8]) -> Option<usize> {
         if bytes.first() == Some(&0) {
             let is_end = self.within == Within::Body;
-            self.within = if self.within == Within::Batch {
-                Within::Cursor
-            } else {
-                Within::Body
+            self.within = match self.within {
+                Within::Batch => Within::Cursor,
+                Within::WriteError => Within::WriteErrors,
+                _ => Within::Body,
             };
             return Some(if is_end { usize::MAX } else { 1 });
         }
@@ -179,12 +184,21 @@ impl ReplyReader {
             (Within::Body | Within::LastError, _, b"n") => summary.matched = add(0)?,
             (Within::Body, _, b"ok") => summary.is_ok = element()?.is_true(),
             (Within::Body, _, b"done") => summary.is_done = element()?.is_true(),
-            (Within::Body, _, b"code") => summary.code = add(0)?,
+            (Within::Body, _, b"code") => {
+                summary.code = add(0)?;
+                summary.has_duplicate_key |= summary.code == DUPLICATE_KEY;
+            }
             (Within::Body, _, b"nModified" | b"nInserted" | b"nDeleted" | b"nUpserted") => {
                 summary.changed = add(summary.changed)?
             }
             (Within::Body, _, b"nErrors") => summary.has_write_errors |= element()?.is_true(),
-            (Within::Body, _, b"writeErrors") => summary.has_write_errors = true,
+            (Within::Body, ARRAY, b"writeErrors") => {
+                (summary.has_write_errors, self.within) = (true, Within::WriteErrors)
+            }
+            (Within::WriteErrors, DOCUMENT, _) => self.within = Within::WriteError,
+            (Within::WriteError, _, b"code") => {
+                summary.has_duplicate_key |= add(0)? == DUPLICATE_KEY
+            }
             (Within::Body, _, b"writeConcernError") => summary.has_write_concern_error = true,
             _ => {}
         }

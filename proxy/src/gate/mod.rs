@@ -240,6 +240,7 @@ impl Gate for ThreadGate {
                 Some(class) => usage.errors.add(class, 1),
                 None => usage.accepted += 1,
             }
+            usage.conflicts += u64::from(outcome.is_conflict);
             let (most, earlier) = (u64::from(entry.most_rows), outcome.earlier_rows);
             if earlier <= most && most < earlier.saturating_add(rows) && entry.most_rows != u32::MAX
             {

@@ -267,6 +267,7 @@ impl CqlSession {
         Outcome {
             rows,
             error,
+            is_conflict: false,
             tombstones,
             reply_bytes: header.total() as u64,
             ..Outcome::default()

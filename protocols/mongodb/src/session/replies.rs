@@ -150,6 +150,7 @@ impl MongodbSession {
             request_bytes: std::mem::take(&mut exchange.request_bytes),
             reply_bytes: length as u64,
             error: summary.error(),
+            is_conflict: summary.has_duplicate_key,
             tombstones: false,
         };
         gate.meter(&exchange.permit, &outcome);
