@@ -31,7 +31,7 @@ impl<'a> Source<'a> {
         }
         if self
             .text
-            .lines()
+            .split(['\n', '\r'])
             .map(str::trim)
             .all(|line| line.is_empty() || line.starts_with('#'))
         {
@@ -45,6 +45,10 @@ impl<'a> Source<'a> {
                 Error::SerdeUnknownVariant {
                     variant, expected, ..
                 } => Mistake::unknown("value", variant, expected.iter().copied()),
+                Error::InvalidScalar { ty, .. } if ty.starts_with(['u', 'i', 'f']) => {
+                    let whole = if ty.starts_with('f') { "" } else { "whole " };
+                    Mistake::new(format!("expected a {whole}number, 0 or more"))
+                }
                 other => Mistake::new(plain_message(other)),
             };
             self.error(error.location().as_ref().map_or(1, line_of), mistake)
@@ -98,6 +102,7 @@ fn options() -> Options {
     let mut options = Options::default();
     // A literal such as the country NO is text, not false.
     options.strict_booleans = true;
+    options.coerce_quoted_scalars = true;
     options.with_snippet = false;
     if let Some(budget) = &mut options.budget {
         budget.max_nodes = LARGEST_FILE;

@@ -22,7 +22,7 @@ pub(super) struct MapText<'a> {
 /// `text`, or a map without patterns if it has nothing but comments. A blank one gets `heading`.
 pub(super) fn started(text: &str, heading: &str) -> String {
     let newline = newline_of(text);
-    if text.lines().any(is_content) {
+    if text.split(['\n', '\r']).any(is_content) {
         text.to_owned()
     } else if text.trim_start_matches(BOM).trim().is_empty() {
         format!("{heading}version: 1\n")

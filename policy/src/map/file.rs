@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde_json::Value as Json;
 use serde_saphyr::Spanned;
 
@@ -93,11 +93,21 @@ pub(super) struct PatternEntry {
     pub reason: Option<String>,
     /// The last day of the excuse. After it `check` fails, but traffic flows.
     #[schemars(with = "Option<String>", extend("format" = "date"))]
+    #[serde(default, deserialize_with = "date")]
     pub expires: Option<Date>,
     #[serde(default)]
     pub budget: Budget,
     #[serde(default)]
     pub thresholds: Thresholds,
+}
+
+/// Only one way of writing it, since 01/02/2030 is two different days.
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
+    let parse = |text: String| {
+        let message = || format!("`{text}` is not a date such as 2030-01-31");
+        text.parse().map_err(|_| de::Error::custom(message()))
+    };
+    Option::deserialize(deserializer)?.map(parse).transpose()
 }
 
 /// What a pattern may cost. Rows, bytes and capacity units are averages per request.

@@ -117,10 +117,13 @@ pub struct Doc {
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// Refuse it when enforcing, and count it.
+    #[serde(alias = "Deny", alias = "DENY")]
     Deny,
     /// Count it.
+    #[serde(alias = "Warn", alias = "WARN")]
     Warn,
     /// Do nothing.
+    #[serde(alias = "Off", alias = "OFF")]
     Off,
 }
 

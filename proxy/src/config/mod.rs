@@ -75,8 +75,10 @@ pub struct UpstreamConfig {
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Deny nothing, and count what enforce would deny.
+    #[serde(alias = "Observe", alias = "OBSERVE")]
     Observe,
     /// Deny what breaks a rule.
+    #[serde(alias = "Enforce", alias = "ENFORCE")]
     Enforce,
 }
 
