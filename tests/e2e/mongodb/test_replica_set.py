@@ -20,16 +20,16 @@ pytestmark = pytest.mark.on("replica_set")
 AUTHENTICATION_FAILED = 18
 
 
-class Dialled(monitoring.ServerListener):
-    """Every server that a driver has ever heard of."""
+class Dialled(monitoring.ServerHeartbeatListener):
+    """Every server that a driver has ever checked on."""
 
     def __init__(self):
         self.addresses = set()
 
-    def opened(self, event):
-        self.addresses.add("{}:{}".format(*event.server_address))
+    def started(self, event):
+        self.addresses.add("{}:{}".format(*event.connection_id))
 
-    description_changed = closed = opened
+    succeeded = failed = started
 
 
 def member_addresses(gateway):
