@@ -34,6 +34,7 @@ ON_A_DATABASE = [
 def test_upkeep_passes_an_empty_map(gateway, client, direct):
     assert [c for c in ON_ADMIN if verdict(client.admin, c) != "allow"] == []
     assert [c for c in ON_A_DATABASE if verdict(client.scratch, c) != "allow"] == []
+    assert client.admin.atlascli.count_documents({"managedClusterType": "local"}) == 0
     metrics = gateway.metrics()
     assert metrics.requests() == metrics.requests(pattern="system", verdict="allowed")
 

@@ -16,13 +16,26 @@ pub(super) enum Purpose {
     /// The pipeline that `countDocuments` sends.
     Count,
     Watch,
-    /// A pipeline of one stage that reads metadata, as drivers send.
+    /// A pipeline that reads metadata, as drivers send.
     Metadata,
 }
 
 impl Purpose {
     #[inline]
     pub fn of(statement: Statement<'_, '_>) -> Self {
+        match Self::by_form(statement) {
+            // On connecting, mongosh counts these to learn whether the server is a local Atlas.
+            Self::Count
+                if statement.db == b"admin" && statement.collection == Some(b"atlascli") =>
+            {
+                Self::Metadata
+            }
+            purpose => purpose,
+        }
+    }
+
+    #[inline]
+    fn by_form(statement: Statement<'_, '_>) -> Self {
         match statement.operation {
             Operation::Insert => Self::Insert,
             Operation::Find if statement.fields.is_true(Field::Tailable) => Self::Tail,
