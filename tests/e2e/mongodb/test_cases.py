@@ -23,7 +23,9 @@ def test_every_case_gets_its_verdict_cold_and_warm(client, order):
 @pytest.mark.on("mongod", "mongos")
 @pytest.mark.parametrize("order", [1, -1], ids=["forwards", "backwards"])
 def test_further_cases_get_their_verdict(client, order):
-    assert wrong_verdicts(client, more_cases.CASES[::order]) == {}
+    # On a sharded collection, the server cannot skip from one key of the index to the next.
+    exceptions = {"latest per group": "scan"} if client.is_mongos else {}
+    assert wrong_verdicts(client, more_cases.CASES[::order]) == exceptions
 
 
 @pytest.mark.on("replica_set")
