@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::spelling::{self, Tag};
 use super::{Access, Clause, Facts, Kind, Operator, Route, Shape, Traits, Type, Types, Value};
 
-/// Buffers past these sizes are given back after use, so that one huge request pins no memory.
-const KEPT_QUERIES: usize = 128;
-const KEPT_BYTES: usize = 256 * 1024;
+/// Buffers that hold more than this are given back after use, so that one huge request pins no
+/// memory. It is room for a batch of a few thousand members.
+const KEPT_BYTES: usize = 4 << 20;
 
 /// The queries in one message: one, or one per member of a batch.
 ///
@@ -17,14 +17,16 @@ const KEPT_BYTES: usize = 256 * 1024;
 pub struct Request {
     queries: Vec<Query>,
     used: usize,
+    /// The footprint of the queries that are not in use.
+    idle_bytes: usize,
 }
 
 impl Request {
     #[inline]
     pub fn clear(&mut self) {
-        let bytes: usize = self.queries().iter().map(Query::footprint).sum();
-        if bytes > KEPT_BYTES || self.used > KEPT_QUERIES {
-            self.queries = Vec::new();
+        self.idle_bytes += self.queries().iter().map(Query::footprint).sum::<usize>();
+        if self.idle_bytes > KEPT_BYTES {
+            *self = Self::default();
         }
         self.used = 0;
     }
@@ -66,8 +68,9 @@ impl Request {
 
     #[inline]
     fn next(&mut self) -> &mut Query {
-        if self.used == self.queries.len() {
-            self.queries.push(Query::default());
+        match self.queries.get(self.used) {
+            Some(idle) => self.idle_bytes -= idle.footprint(),
+            None => self.queries.push(Query::default()),
         }
         self.used += 1;
         &mut self.queries[self.used - 1]
@@ -361,7 +364,10 @@ impl Query {
 
     #[inline]
     fn footprint(&self) -> usize {
-        let entries = self.values.len() + self.changes.len();
-        self.spelling.len() + self.bytes.len() + entries * size_of::<Stored>()
+        let entries = self.values.capacity() + self.changes.capacity();
+        size_of::<Self>()
+            + self.spelling.capacity()
+            + self.bytes.capacity()
+            + entries * size_of::<Stored>()
     }
 }
