@@ -1,12 +1,11 @@
 //! The threads that connections live on. Each has its own runtime, and no work moves between them.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
 
-use tokio::runtime;
+use tokio::runtime::{self, LocalOptions};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
-use tokio::task::LocalSet;
 
 /// Ample for the deepest nesting that any protocol admits, also in a debug build.
 const STACK_BYTES: usize = 16 << 20;
@@ -22,19 +21,22 @@ impl Workers {
     pub fn start(threads: usize) -> io::Result<Self> {
         let start = |number| {
             let (jobs, mut inbox) = unbounded_channel::<Box<dyn FnOnce() + Send>>();
-            let runtime = runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()?;
+            let (started, start) = mpsc::channel();
             let thread = std::thread::Builder::new().name(format!("worker-{number}"));
             thread.stack_size(STACK_BYTES).spawn(move || {
-                let tasks = LocalSet::new();
-                tasks.spawn_local(async move {
-                    while let Some(job) = inbox.recv().await {
-                        job();
-                    }
-                });
-                runtime.block_on(tasks);
+                // A `LocalSet` would put a second scheduler behind each wake-up.
+                let mut builder = runtime::Builder::new_current_thread();
+                match builder.enable_all().build_local(LocalOptions::default()) {
+                    Ok(runtime) => runtime.block_on(async {
+                        let _ = started.send(Ok(()));
+                        while let Some(job) = inbox.recv().await {
+                            job();
+                        }
+                    }),
+                    Err(error) => _ = started.send(Err(error)),
+                }
             })?;
+            start.recv().map_err(io::Error::other)??;
             Ok(Worker {
                 jobs,
                 connections: Tally::default(),
