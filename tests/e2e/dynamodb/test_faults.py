@@ -109,7 +109,7 @@ def test_clients_that_share_a_pool_each_get_their_own_replies(shop, front):
 
 
 def test_a_half_sent_request_is_cut_off_and_an_idle_connection_is_not(shop, front):
-    _, endpoint = front(limits={"message_timeout": "1s"})
+    _, endpoint = front(limits={"message_timeout": "2s"})
     with Connection(endpoint) as idle, connect(endpoint) as head, connect(endpoint) as body:
         idle.call("GetItem", GET)
         head.sendall(b"POST / HTTP/1.1\r\nHost")

@@ -66,3 +66,50 @@ fn is_region(name: &str) -> bool {
     let is_numbered = |(_, number): (&str, &str)| number.parse::<u8>().is_ok();
     !name.contains('.') && name.rsplit_once('-').is_some_and(is_numbered)
 }
+
+#[cfg(test)]
+mod tests {
+    use shapegate_policy::yaml::Source;
+
+    use super::*;
+
+    #[test]
+    fn mistakes_are_named_before_anything_is_dialled() {
+        for (url, section, mistake) in [
+            (
+                "dynamodb://eu-west-2",
+                "{account: 011122223333, resign_keys: keys}",
+                None,
+            ),
+            ("dynamodb://localhost:8000", "{}", Some("takes a region")),
+            ("dynamodb://eu-west-2", "region: us-east-1", Some("differs")),
+            (
+                "dynamodb+http://localhost",
+                "resign_keys: keys",
+                Some("needs a `region`"),
+            ),
+            (
+                "dynamodb+http://localhost",
+                "account: shop",
+                Some("12 digits"),
+            ),
+            (
+                "dynamodb+http://localhost",
+                "prices: {read_units: -1}",
+                Some("zero or more"),
+            ),
+            (
+                "cql://localhost",
+                "region: us-east-1",
+                Some("only a DynamoDB upstream"),
+            ),
+        ] {
+            let config: DynamodbConfig = Source::new("test", section).parse().unwrap();
+            match (config.check(&url.parse().unwrap()), mistake) {
+                (Ok(()), None) => {}
+                (Err(found), Some(expected)) if found.message.contains(expected) => {}
+                (other, _) => panic!("{url} with {section}: {other:?}"),
+            }
+        }
+    }
+}
