@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use shapegate_policy::Mistake;
 use shapegate_policy::units::{Size, Time};
 
 /// Caps and timeouts, for the whole process.
@@ -39,5 +40,24 @@ impl Default for Limits {
             drain_delay: seconds(0),
             drain_timeout: seconds(20),
         }
+    }
+}
+
+impl Limits {
+    /// Elsewhere zero often means no limit. Here it would turn every client away.
+    pub(super) fn check(&self) -> Result<(), Mistake> {
+        let zeros = [
+            ("connections", self.connections == 0),
+            ("buffered_bytes", self.buffered_bytes.0 == 0),
+            ("shapes", self.shapes == 0),
+            ("connect_timeout", self.connect_timeout.0.is_zero()),
+            ("handshake_timeout", self.handshake_timeout.0.is_zero()),
+            ("message_timeout", self.message_timeout.0.is_zero()),
+        ];
+        let Some((key, _)) = zeros.into_iter().find(|(_, is_zero)| *is_zero) else {
+            return Ok(());
+        };
+        let message = format!("`{key}` must be above zero: no limit can be turned off");
+        Err(Mistake::new(message).near(key))
     }
 }

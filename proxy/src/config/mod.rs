@@ -2,6 +2,7 @@
 
 mod address;
 mod limits;
+mod source;
 mod url;
 
 use std::fs;
@@ -11,12 +12,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use shapegate_policy::yaml::Source;
 use shapegate_policy::{Mistake, Policy};
 
 pub use address::{Address, Listen};
 pub use limits::Limits;
+pub use source::ConfigSource;
 pub use url::{Scheme, UpstreamUrl};
 
 use crate::engines;
@@ -36,6 +38,7 @@ pub struct Config {
     /// Where metrics and the status page are served. The default is 127.0.0.1:9464.
     pub admin: Option<Listen>,
     /// A file with the token that the status page and the API ask for.
+    #[serde(default, deserialize_with = "not_blank")]
     pub admin_token_file: Option<PathBuf>,
     /// Threads that relay traffic. The default is one per core, up to 4.
     pub threads: Option<NonZeroUsize>,
@@ -58,12 +61,15 @@ pub struct UpstreamConfig {
     /// The host name or IP that applications know the gateway by.
     pub advertise: Option<String>,
     /// The access map.
+    #[serde(default, deserialize_with = "not_blank")]
     pub map: Option<PathBuf>,
     /// A file to add shapes, plans and counts to, for `learn`, `check` and `report`.
     pub record: Option<PathBuf>,
     /// TLS between applications and the gateway.
+    #[serde(default, deserialize_with = "not_blank")]
     pub tls: Option<ListenerTls>,
     /// TLS between the gateway and the database. `{}` turns it on with the system's roots.
+    #[serde(default, deserialize_with = "not_blank")]
     pub upstream_tls: Option<UpstreamTls>,
     #[serde(default)]
     pub mongodb: MongodbConfig,
@@ -90,6 +96,7 @@ pub struct ListenerTls {
     /// Its private key, in PEM.
     pub key: PathBuf,
     /// With this, applications must present a certificate that one of these authorities signed.
+    #[serde(default, deserialize_with = "not_blank")]
     pub client_ca: Option<PathBuf>,
 }
 
@@ -97,6 +104,7 @@ pub struct ListenerTls {
 #[serde(deny_unknown_fields)]
 pub struct UpstreamTls {
     /// The authorities that sign the database's certificates. The default is the system's.
+    #[serde(default, deserialize_with = "not_blank")]
     pub ca: Option<PathBuf>,
     /// A certificate chain to present to the database, in PEM.
     pub cert: Option<PathBuf>,
@@ -106,72 +114,22 @@ pub struct UpstreamTls {
     pub server_name: Option<String>,
 }
 
-/// Where the configuration comes from, at the start and at each reload.
-pub enum ConfigSource {
-    Flags(Box<Config>),
-    File(PathBuf),
-}
-
-impl ConfigSource {
-    pub fn load(&self) -> anyhow::Result<Config> {
-        let path = match self {
-            Self::Flags(config) => return Ok(Config::clone(config)),
-            Self::File(path) => path,
-        };
-        let (name, text) = (path.display().to_string(), read_text(path)?);
-        let source = Source::new(&name, &text);
-        let mut config: Config = source.parse()?;
-        config.check().map_err(|mistake| source.error(1, mistake))?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let place = |file: &mut PathBuf| *file = folder.join(&file);
-        config.admin_token_file.iter_mut().for_each(place);
-        for upstream in &mut config.upstreams {
-            upstream.files_mut().for_each(place);
-            upstream.record.iter_mut().for_each(place);
-        }
-        Ok(config)
-    }
-}
-
 impl Config {
     pub fn of(upstream: UpstreamConfig) -> Result<Self, Mistake> {
-        let config = Self {
+        upstream.check()?;
+        Ok(Self {
             version: VERSION,
             admin: None,
             admin_token_file: None,
             threads: None,
             limits: Limits::default(),
             upstreams: vec![upstream],
-        };
-        config.check().map(|()| config)
+        })
     }
 
     pub fn admin_address(&self) -> SocketAddr {
         self.admin
             .map_or((Ipv4Addr::LOCALHOST, 9464).into(), |admin| admin.0)
-    }
-
-    fn check(&self) -> Result<(), Mistake> {
-        if self.version != VERSION {
-            let message = format!("this shapegate reads configurations of version {VERSION}");
-            return Err(Mistake::new(message).near("version"));
-        }
-        if self.upstreams.is_empty() {
-            return Err(Mistake::new("`upstreams` lists no database").near("upstreams"));
-        }
-        for (position, upstream) in self.upstreams.iter().enumerate() {
-            upstream.check()?;
-            let name = upstream.name();
-            if self.upstreams[..position]
-                .iter()
-                .any(|earlier| earlier.name() == name)
-            {
-                let message =
-                    format!("two upstreams are `{name}`: give each its own `listen` and `name`");
-                return Err(Mistake::new(message).near("upstreams"));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -242,7 +200,7 @@ impl UpstreamConfig {
                 "listening on {listen} needs --advertise (`advertise` in a configuration): \
                  the host name or IP that applications know the gateway by"
             );
-            return Err(Mistake::new(message).near(&listen.to_string()));
+            return Err(Mistake::new(message).near("listen"));
         }
         if self
             .advertise
@@ -259,6 +217,10 @@ impl UpstreamConfig {
         {
             return Err(Mistake::new("`cert` and `key` go together").near("upstream_tls"));
         }
+        if self.upstream.scheme.engine() != "mongodb" && self.mongodb != MongodbConfig::default() {
+            let message = "only a MongoDB upstream has a `mongodb` section";
+            return Err(Mistake::new(message).near("mongodb:"));
+        }
         self.dynamodb.check(&self.upstream)
     }
 }
@@ -270,6 +232,16 @@ impl Mode {
             Self::Enforce => "enforce",
         }
     }
+}
+
+/// For a key whose absence lowers a guard. A template that left it blank did not mean that.
+fn not_blank<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    let blank = || serde::de::Error::custom("this key has no value: give it one, or remove it");
+    Option::deserialize(deserializer)?
+        .ok_or_else(blank)
+        .map(Some)
 }
 
 /// Reads an access map.
