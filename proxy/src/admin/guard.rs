@@ -33,10 +33,8 @@ impl Guard {
 
     pub fn refusal<B>(&self, request: &Request<B>) -> Option<Response> {
         let header = |name: HeaderName| {
-            request
-                .headers()
-                .get(name)
-                .and_then(|value| value.to_str().ok())
+            let value = request.headers().get(name);
+            value.map(|value| value.to_str().unwrap_or_default())
         };
         // A web page can reach loopback under a name of its own, by rebinding DNS.
         if self.is_on_loopback && !header(HOST).is_none_or(is_loopback) {
@@ -93,4 +91,26 @@ fn challenge() -> Response {
         HeaderValue::from_static("Basic realm=\"shapegate\""),
     );
     response
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tests listen on loopback alone, so the other case is tried here.
+    #[test]
+    fn off_loopback_only_metrics_need_no_token() {
+        let status = |token, path, authorization| {
+            let guard = Guard::new(([0, 0, 0, 0], 9464).into(), token).unwrap();
+            let request = Request::get(path)
+                .header(HOST, "gateway.example")
+                .header(AUTHORIZATION, authorization);
+            let refusal = guard.refusal(&request.body(()).unwrap());
+            refusal.map_or(200, |response| response.status().as_u16())
+        };
+        assert_eq!(status(None, "/metrics", ""), 200);
+        assert_eq!(status(None, "/", "Bearer "), 403);
+        assert_eq!(status(Some("secret"), "/", "Bearer other"), 401);
+        assert_eq!(status(Some("secret"), "/", "Bearer secret"), 200);
+    }
 }

@@ -6,8 +6,10 @@ pub mod tls;
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
+use std::os::fd::AsRawFd;
 use std::time::Duration;
 
+use rustix::process::{Resource, getrlimit};
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use tokio::net::TcpStream;
 
@@ -18,6 +20,8 @@ use crate::log;
 
 /// Deep enough for every pool of an application to connect at once.
 const BACKLOG: i32 = 4096;
+
+const SPARE_DESCRIPTORS: u64 = 32;
 
 /// Finds dead peers, and keeps NAT entries alive, without cutting an idle pool.
 const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
@@ -47,6 +51,19 @@ pub async fn accept(listener: &tokio::net::TcpListener) -> TcpStream {
             }
         }
     }
+}
+
+/// Fails if this socket has taken one of the last file descriptors. They are kept for the admin
+/// port and for reloads: a gateway whose health check fails is restarted, with every client on it.
+pub fn spare_descriptors(stream: &TcpStream) -> io::Result<()> {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    // The system hands out the lowest free number, so all below this one are in use.
+    let in_use = u64::from(stream.as_raw_fd().unsigned_abs());
+    if in_use + SPARE_DESCRIPTORS >= limit {
+        let message = format!("the limit of {limit} open files is reached");
+        return Err(io::Error::other(message));
+    }
+    Ok(())
 }
 
 pub fn tune(stream: &TcpStream) -> io::Result<()> {

@@ -79,7 +79,9 @@ impl<S: Session> Relay<'_, S> {
             let mut arrived =
                 self.replies
                     .read(cx, self.upstream, &mut lanes.replies, &server.reply_budget);
-            if lanes.replies.backlog() <= MOST_UNREAD_REPLIES {
+            if lanes.replies.backlog() <= MOST_UNREAD_REPLIES
+                && !(server.takes_no_more() && lanes.requests.unread().is_empty())
+            {
                 arrived |= self.requests.read(
                     cx,
                     self.client,
@@ -198,7 +200,7 @@ impl<S: Session> Relay<'_, S> {
         let to_client = async {
             self.client.write_all(&replies).await?;
             self.client.shutdown().await?;
-            if !replies.is_empty() {
+            if !replies.is_empty() || self.server.takes_no_more() {
                 tokio::io::copy(&mut self.client.take(1 << 20), &mut tokio::io::sink()).await?;
             }
             Ok(())

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use rustix::process::{Resource, getrlimit, setrlimit};
@@ -33,6 +33,8 @@ use summary::Summary;
 use workers::Workers;
 
 const MOST_DEFAULT_THREADS: usize = 4;
+/// For this long into a drain, a connection that is still busy may send more requests.
+const LAST_CALL: Duration = Duration::from_secs(1);
 
 /// What every upstream of the process shares.
 pub struct Server {
@@ -46,6 +48,7 @@ pub struct Server {
     workers: Workers,
     is_ready: AtomicBool,
     is_draining: AtomicBool,
+    takes_no_more: AtomicBool,
     drain: CancellationToken,
 }
 
@@ -60,6 +63,13 @@ impl Server {
         self.is_draining.load(Ordering::Acquire)
     }
 
+    /// Whether no further request should be read. A client that always has some in flight would
+    /// otherwise never be between requests.
+    #[inline]
+    pub fn takes_no_more(&self) -> bool {
+        self.takes_no_more.load(Ordering::Relaxed)
+    }
+
     /// Completes when [`is_draining`](Self::is_draining) becomes true. Each poll takes a lock that
     /// all threads share, so a busy task polls it once and then reads the flag.
     pub async fn draining(&self) {
@@ -72,8 +82,11 @@ impl Server {
         sleep(self.limits.drain_delay.0).await;
         self.is_draining.store(true, Ordering::Release);
         self.drain.cancel();
+        let began = Instant::now();
         let drained = async {
             while self.workers.connections() > 0 {
+                self.takes_no_more
+                    .store(began.elapsed() > LAST_CALL, Ordering::Relaxed);
                 sleep(Duration::from_millis(10)).await;
             }
         };
@@ -124,6 +137,7 @@ async fn serve(
         workers: Workers::start(threads).context("cannot start the worker threads")?,
         is_ready: AtomicBool::new(false),
         is_draining: AtomicBool::new(false),
+        takes_no_more: AtomicBool::new(false),
         drain: CancellationToken::new(),
     });
     let upstreams = config

@@ -1,11 +1,14 @@
 //! Reads the configuration, the maps and the certificates again: on SIGHUP, and when they change.
 
+use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use anyhow::anyhow;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::sleep;
 
@@ -33,29 +36,24 @@ struct Files {
     source: ConfigSource,
     /// As it was at the start.
     running: Config,
-    paths: Vec<PathBuf>,
     /// What the files looked like just before they were last read.
     loaded: Stamps,
 }
 
 /// For each file: its inode, its size, and when it last changed.
-type Stamps = Vec<Option<(u64, u64, i64, i64)>>;
+type Stamps = BTreeMap<PathBuf, Option<(u64, u64, i64, i64)>>;
 
 impl Reloader {
     /// Call it before the files are first read, so that no change is missed.
     pub fn new(source: ConfigSource) -> anyhow::Result<Self> {
-        let running = source.load()?;
+        let hangup = signal(SignalKind::hangup())?;
         let mut files = Files {
+            running: source.load()?,
             source,
-            running: running.clone(),
-            paths: Vec::new(),
-            loaded: Vec::new(),
+            loaded: Stamps::new(),
         };
-        files.watch(running);
-        Ok(Self {
-            hangup: signal(SignalKind::hangup())?,
-            files,
-        })
+        files.read_config()?;
+        Ok(Self { hangup, files })
     }
 
     pub async fn run(mut self, server: Arc<Server>, upstreams: Arc<[Arc<Upstream>]>) {
@@ -90,23 +88,18 @@ impl Reloader {
 }
 
 impl Files {
-    fn watch(&mut self, mut config: Config) {
-        let files = config
-            .upstreams
-            .iter_mut()
-            .flat_map(UpstreamConfig::files_mut);
-        self.paths = files.map(std::mem::take).collect();
-        if let ConfigSource::File(path) = &self.source {
-            self.paths.push(path.clone());
-        }
-        self.loaded = self.stamps();
-    }
-
-    fn stamps(&self) -> Stamps {
-        let metadata = self.paths.iter().map(|path| path.metadata().ok());
-        metadata
-            .map(|file| file.map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
-            .collect()
+    /// Each file is stamped before it is read, so that a change in between is not missed.
+    fn read_config(&mut self) -> anyhow::Result<Config> {
+        let own = match &self.source {
+            ConfigSource::File(path) => stamps([path]),
+            ConfigSource::Flags(_) => Stamps::new(),
+        };
+        self.loaded = stamps(self.loaded.keys());
+        let mut config = self.source.load()?;
+        let named = (config.upstreams.iter_mut()).flat_map(UpstreamConfig::files_mut);
+        self.loaded = stamps(named.map(|path| &*path));
+        self.loaded.extend(own);
+        Ok(config)
     }
 
     /// Completes when the files have changed, and then settled.
@@ -114,7 +107,7 @@ impl Files {
         let (mut last, mut quiet_polls) = (self.loaded.clone(), 0);
         while last == self.loaded || quiet_polls < POLLS_TO_SETTLE {
             sleep(POLL).await;
-            let now = self.stamps();
+            let now = stamps(self.loaded.keys());
             quiet_polls = if now == last {
                 POLLS_TO_SETTLE.min(quiet_polls + 1)
             } else {
@@ -126,24 +119,14 @@ impl Files {
 
     /// One upstream's bad file does not hold the others back.
     fn reload(&mut self, upstreams: &[Arc<Upstream>]) -> Vec<anyhow::Error> {
-        self.loaded = self.stamps();
-        let config = match self.source.load() {
+        let config = match self.read_config() {
             Ok(config) => config,
             Err(error) => return vec![error],
         };
-        self.watch(config.clone());
-        if without_reloadable(&config) != without_reloadable(&self.running) {
-            tracing::warn!(
-                "only modes, maps and TLS are reloaded; the other changes need a restart"
-            );
-        }
         let reload = |upstream: &Arc<Upstream>| {
             let name = &upstream.post.name;
             let new = config.upstreams.iter().find(|new| new.name() == *name)?;
-            let new = UpstreamConfig {
-                upstream: upstream.config.upstream.clone(),
-                ..new.clone()
-            };
+            let new = reloadable_of(new, &upstream.config);
             let reloaded = upstream.reload(&new).inspect(|()| {
                 let patterns = upstream.post.orders().policy.patterns().len();
                 tracing::info!(
@@ -155,15 +138,46 @@ impl Files {
             });
             reloaded.err()
         };
-        upstreams.iter().filter_map(reload).collect()
+        let mut errors: Vec<_> = upstreams.iter().filter_map(reload).collect();
+        if needs_restart(&config, &self.running) {
+            errors.push(anyhow!(
+                "only modes, maps, TLS and keys are reloaded; the other changes need a restart"
+            ));
+        }
+        errors
     }
 }
 
-fn without_reloadable(config: &Config) -> Config {
-    let mut config = config.clone();
-    for upstream in &mut config.upstreams {
-        (upstream.map, upstream.tls, upstream.upstream_tls) = (None, None, None);
-        upstream.mode = crate::config::Mode::Observe;
+fn stamps<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Stamps {
+    let stamp = |file: Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    let entry = |path: &PathBuf| (path.clone(), path.metadata().ok().map(stamp));
+    paths.into_iter().map(entry).collect()
+}
+
+/// `running`, with what can change of it while connections are open taken from `new`.
+fn reloadable_of(new: &UpstreamConfig, running: &UpstreamConfig) -> UpstreamConfig {
+    // Whether clients speak TLS is not among that: it decides the addresses that they were told.
+    let keeps_tls = new.tls.is_some() == running.tls.is_some();
+    UpstreamConfig {
+        mode: new.mode,
+        map: new.map.clone(),
+        tls: if keeps_tls { new } else { running }.tls.clone(),
+        upstream_tls: new.upstream_tls.clone(),
+        ..running.clone()
     }
-    config
+}
+
+fn needs_restart(new: &Config, running: &Config) -> bool {
+    let mut reloaded = running.clone();
+    for upstream in &mut reloaded.upstreams {
+        match new
+            .upstreams
+            .iter()
+            .find(|new| new.name() == upstream.name())
+        {
+            Some(new) => *upstream = reloadable_of(new, upstream),
+            None => return true,
+        }
+    }
+    reloaded != *new
 }

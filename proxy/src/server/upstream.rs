@@ -135,6 +135,7 @@ impl Upstream {
 
     async fn connect(&self, address: &Address) -> io::Result<Stream> {
         let stream = TcpStream::connect((address.host.as_str(), address.port)).await?;
+        net::spare_descriptors(&stream)?;
         net::tune(&stream)?;
         let tls = self.tls.load_full();
         let Some(connector) = &tls.connector else {
@@ -152,14 +153,13 @@ impl Upstream {
         stream: TcpStream,
         serve: Arc<impl Fn(Client) -> F + Send + Sync + 'static>,
     ) {
-        let limit = self.server.limits.connections;
-        if self.server.workers.connections() >= limit {
+        if let Err(error) = self.has_room_for(&stream) {
             self.refused.fetch_add(1, Ordering::Relaxed);
             if let Some(repeats) = log::sparingly("connections", 1) {
                 tracing::error!(
-                    limit,
+                    upstream = self.post.name,
                     repeats,
-                    "refused a client: `limits.connections` is reached"
+                    "refused a client: {error}"
                 );
             }
             return;
@@ -181,6 +181,13 @@ impl Upstream {
             }
             drop(counted);
         });
+    }
+
+    fn has_room_for(&self, client: &TcpStream) -> io::Result<()> {
+        if self.server.workers.connections() >= self.server.limits.connections {
+            return Err(io::Error::other("`limits.connections` is reached"));
+        }
+        net::spare_descriptors(client)
     }
 
     async fn greet(&self, stream: std::net::TcpStream) -> io::Result<Stream> {
