@@ -71,6 +71,9 @@ pub async fn read(
 
 /// Reads up to `limit` more bytes and drops them. A client that is still sending hears no answer.
 pub async fn discard(body: &mut Incoming, mut limit: usize) {
+    if body.size_hint().lower() > limit as u64 {
+        return;
+    }
     while let Some(Ok(frame)) = body.frame().await
         && let Some(left) = limit.checked_sub(frame.data_ref().map_or(0, Bytes::len))
     {

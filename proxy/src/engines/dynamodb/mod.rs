@@ -39,6 +39,8 @@ struct Worker {
     gate: ThreadGate,
     reader: RefCell<Reader>,
     pools: [Rc<Pool>; 3],
+    /// Each connection that hyper has buffers for holds a copy, so its count is theirs.
+    awake: Rc<()>,
 }
 
 /// Starts listening, and returns the setting that points an SDK at the gateway.
@@ -95,6 +97,7 @@ impl Worker {
         Self {
             reader: RefCell::new(Reader::new(Arc::clone(&door.known), gate.policy())),
             gate,
+            awake: Rc::default(),
             pools: door
                 .addresses
                 .each_ref()
