@@ -24,4 +24,4 @@ def new_gateway():
         yield make
         logs = "".join(g.process.stderr() for g in gateways if hasattr(g, "process"))
     print(logs[-10_000:], file=sys.stderr)
-    assert "panicked" not in logs
+    assert "a bug ended" not in logs

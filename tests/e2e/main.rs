@@ -22,6 +22,7 @@ areas! {
     cql,
     dynamodb,
     mongodb,
+    production,
     rollout,
     watch,
 }

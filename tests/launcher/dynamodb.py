@@ -45,6 +45,7 @@ class Endpoint:
 
     address: str
     key: Key = Key()
+    process: Process | None = None
 
     @property
     def upstream(self) -> str:
@@ -69,13 +70,13 @@ class Endpoint:
 
 
 @contextmanager
-def dynoxide() -> Iterator[Endpoint]:
+def dynoxide(*flags: str | Path) -> Iterator[Endpoint]:
     """An empty database. It takes any signature."""
     binary = os.environ.get("DYNOXIDE_BINARY")
     if binary is None:
         run(["cargo", "build", "--bin", "dynoxide"], cwd=ROOT)
-    with _server("dynoxide", [binary or ROOT / "target/debug/dynoxide"]) as address:
-        yield Endpoint(address)
+    with _server("dynoxide", [binary or ROOT / "target/debug/dynoxide", *flags]) as endpoint:
+        yield endpoint
 
 
 @contextmanager
@@ -83,18 +84,20 @@ def moto() -> Iterator[Endpoint]:
     """An empty database that takes only right signatures, by the key of its endpoint."""
     command = [sys.executable, "-m", "moto.server", "--host", HOST]
     # The three calls below, which make the key, are the only ones that go unchecked.
-    with _server("moto", command, {"INITIAL_NO_AUTH_ACTION_COUNT": "3"}) as address:
-        iam = Endpoint(address).client("iam")
+    with _server("moto", command, {"INITIAL_NO_AUTH_ACTION_COUNT": "3"}) as endpoint:
+        iam = endpoint.client("iam")
         statement = {"Effect": "Allow", "Action": "*", "Resource": "*"}
         policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
         iam.create_user(UserName="app")
         iam.put_user_policy(UserName="app", PolicyName="all", PolicyDocument=policy)
         key = iam.create_access_key(UserName="app")["AccessKey"]
-        yield Endpoint(address, Key(key["AccessKeyId"], key["SecretAccessKey"]))
+        yield Endpoint(endpoint.address, Key(key["AccessKeyId"], key["SecretAccessKey"]))
 
 
 @contextmanager
-def _server(name: str, command: Command, env: Mapping[str, str] | None = None) -> Iterator[str]:
+def _server(
+    name: str, command: Command, env: Mapping[str, str] | None = None
+) -> Iterator[Endpoint]:
     port = free_port()
     env = {**Key().environment(), **(env or {})}
     with (
@@ -102,4 +105,4 @@ def _server(name: str, command: Command, env: Mapping[str, str] | None = None) -
         Process([*command, "--port", str(port)], Path(folder) / name, env) as process,
     ):
         process.wait_until(lambda: accepts(port))
-        yield f"{HOST}:{port}"
+        yield Endpoint(f"{HOST}:{port}", process=process)

@@ -4,7 +4,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Deployment:
 
     addresses: list[str]
     replica_set: str | None = None
+    processes: list[Process] = field(default_factory=list)
 
     @property
     def upstream(self) -> str:
@@ -60,6 +61,15 @@ class Deployment:
 def standalone(version: str = DEFAULT_VERSION, *flags: str) -> Iterator[Deployment]:
     with _Servers(version) as servers:
         yield Deployment(servers.mongods(1, *flags))
+
+
+@contextmanager
+def lone_member(version: str = DEFAULT_VERSION, *flags: str) -> Iterator[Deployment]:
+    """A set of one, with no login: the least that has transactions and change streams."""
+    with _Servers(version) as servers:
+        members = servers.mongods(1, "--replSet", SET_NAME, *flags)
+        _initiate(SET_NAME, members)
+        yield Deployment(members, processes=servers.processes)
 
 
 @contextmanager
@@ -108,6 +118,7 @@ class _Servers(ExitStack):
         super().__init__()
         self._programs = conda_programs(f"mongodb-{version}", f"mongodb=={VERSIONS[version]}")
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="mongodb-")))
+        self.processes: list[Process] = []
 
     def mongods(self, count: int, *flags: str) -> list[str]:
         """Starts servers side by side, and returns their addresses once they listen."""
@@ -132,7 +143,9 @@ class _Servers(ExitStack):
             *("--setParameter", "diagnosticDataCollectionEnabled=false"),
             *flags,
         ]
-        return self.enter_context(Process(command, self.folder / f"{program}-{port}")), port
+        process = self.enter_context(Process(command, self.folder / f"{program}-{port}"))
+        self.processes.append(process)
+        return process, port
 
 
 def _listening(process: Process, port: int) -> str:

@@ -22,10 +22,15 @@ class Process:
         self.name = logs.name
         self._stdout = logs.with_name(f"{logs.name}.out")
         self._stderr = logs.with_name(f"{logs.name}.err")
+        self._command, self._env = command, env
+        self.start()
+
+    def start(self) -> None:
+        """Starts the program, or after `stop` starts it again."""
         with self._stdout.open("ab") as stdout, self._stderr.open("ab") as stderr:
             self._child = subprocess.Popen(
-                command,
-                env={**os.environ, **(env or {})},
+                self._command,
+                env={**os.environ, **(self._env or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,

@@ -6,7 +6,7 @@ mod dynoxide;
 mod launcher;
 
 pub use binary::build_gateway;
-pub use dynoxide::start_dynoxide;
+pub use dynoxide::{serve_dynoxide, start_dynoxide};
 pub use launcher::{Engine, in_virtualenv};
 
 use std::path::Path;

@@ -57,12 +57,14 @@ class Deployment:
 
 
 @contextmanager
-def cluster(size: int = 1, version: str = DEFAULT_VERSION) -> Iterator[Deployment]:
+def cluster(
+    size: int = 1, version: str = DEFAULT_VERSION, *, durable: bool = False, **settings: object
+) -> Iterator[Deployment]:
     """Nodes on 127.0.0.2 and up, so that no node shares the gateway's address."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cassandra-")))
         hosts = [f"127.0.0.{2 + index}" for index in range(size)]
-        ring = Ring(version, hosts, native_port=free_port(), storage_port=free_port())
+        ring = Ring(version, hosts, free_port(), free_port(), durable, settings)
         nodes = [stack.enter_context(Node(ring, host, folder / host)) for host in hosts]
         for node in nodes:
             node.await_listening()

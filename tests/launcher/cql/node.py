@@ -1,5 +1,6 @@
 """One Cassandra process, run from the jars on Maven Central and tuned to start in seconds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -44,7 +45,6 @@ _PROPERTIES = {
     "cassandra.skip_wait_for_gossip_to_settle": 0,
     "cassandra.superuser_setup_delay_ms": 0,
     "cassandra.auth_bcrypt_gensalt_log2_rounds": 4,
-    "cassandra.test.flush_local_schema_changes": "false",
 }
 
 
@@ -56,6 +56,10 @@ class Ring:
     hosts: list[str]
     native_port: int
     storage_port: int
+    # Whether what is acknowledged outlives SIGKILL, which is slower.
+    durable: bool
+    # More of cassandra.yaml.
+    settings: Mapping[str, object]
 
 
 class Node:
@@ -69,7 +73,7 @@ class Node:
         self._folder = folder
         self._config = folder / "cassandra.yaml"
         folder.mkdir()
-        self._config.write_text(yaml.safe_dump(self._settings()))
+        self._config.write_text(yaml.safe_dump({**self._settings(), **ring.settings}))
 
     def __enter__(self) -> Self:
         self.start()
@@ -82,6 +86,7 @@ class Node:
         jars = _jars(self._ring.version)
         properties = {
             **_PROPERTIES,
+            "cassandra.test.flush_local_schema_changes": str(self._ring.durable).lower(),
             "cassandra.config": self._config.as_uri(),
             "cassandra.storagedir": self._folder,
             "cassandra.triggers_dir": self._folder,
@@ -121,8 +126,8 @@ class Node:
             "authenticator": "PasswordAuthenticator",
             "authorizer": "CassandraAuthorizer",
             "auth_read_consistency_level": "LOCAL_ONE",
-            "commitlog_sync": "periodic",
-            "commitlog_sync_period": "10s",
+            "commitlog_sync": "batch" if ring.durable else "periodic",
+            **({} if ring.durable else {"commitlog_sync_period": "10s"}),
             "auto_snapshot": False,
             "materialized_views_enabled": True,
             # 4.1 weighs each at about a megabyte, and would evict one before its first use.
