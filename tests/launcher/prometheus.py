@@ -1,6 +1,7 @@
 """A real Prometheus, with the configuration and the alerts of `deploy/prometheus`."""
 
 import json
+import shutil
 import tempfile
 import urllib.parse
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from launcher.cache import ROOT
+from launcher.cache import ROOT, run
 from launcher.gateway import get
 from launcher.ports import HOST, free_port
 from launcher.process import Process
@@ -54,3 +55,13 @@ def prometheus(*targets: str) -> Iterator[Prometheus]:
         with Process(command, folder / "prometheus") as process:
             process.wait_until(lambda: server.query("up == 1"), tolerate=(OSError,))
             yield server
+
+
+def promtool(*arguments: str) -> None:
+    """Runs it in `deploy/prometheus`. Unlike the server, it is not in conda-forge's package."""
+    if shutil.which("promtool") is None:
+        raise RuntimeError(
+            "The tests of the alerts need promtool on PATH. It comes with Prometheus' own "
+            "releases, and with `apt-get install prometheus`."
+        )
+    run(["promtool", *arguments], cwd=DEPLOYED)

@@ -19,7 +19,6 @@ _CONDA_SPECS = {
     "node": ["nodejs=22"],
     "npm": ["nodejs=22"],
     "prometheus": ["prometheus=2.34"],
-    "promtool": ["prometheus=2.34"],
 }
 
 

@@ -11,8 +11,7 @@ import pytest
 import yaml
 
 from launcher.cache import ROOT, run
-from launcher.prometheus import DEPLOYED, prometheus
-from launcher.toolchains import tool
+from launcher.prometheus import DEPLOYED, prometheus, promtool
 from launcher.waiting import wait_until
 
 GRAFANA = ROOT / "deploy/grafana"
@@ -80,8 +79,8 @@ def test_the_alerts_see_what_is_wrong_in_the_scene(scene, server):
 
 
 def test_promtool_passes_the_configuration_and_every_alert():
-    run([tool("promtool"), "check", "config", "prometheus.yml"], cwd=DEPLOYED)
-    run([tool("promtool"), "test", "rules", "alerts.test.yml"], cwd=DEPLOYED)
+    promtool("check", "config", "prometheus.yml")
+    promtool("test", "rules", "alerts.test.yml")
     tests = yaml.safe_load((DEPLOYED / "alerts.test.yml").read_text())["tests"]
     checks = [check for test in tests for check in test["alert_rule_test"]]
     for fires in (True, False):
