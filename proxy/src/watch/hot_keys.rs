@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use shapegate_policy::rules::hot_key::{self, KeyDigest, Sketch};
+use shapegate_policy::rules::hot_key::{self, HotKey, KeyDigest, Sketch};
 use shapegate_policy::usage::Usage;
 use shapegate_policy::{Rule, Shape};
 
@@ -46,6 +46,7 @@ pub(super) struct Stream {
     sketch: Sketch,
     /// In partitions' worth.
     load: f64,
+    hot: Vec<HotKey>,
     /// The samples of this round: an account, a key, and how many requests they stand for.
     fresh: Vec<(u32, KeyDigest, u32)>,
 }
@@ -63,7 +64,8 @@ impl HotKeys {
         for ((pattern, _), stream) in &mut self.streams {
             let fresh = std::mem::take(&mut stream.fresh);
             let settings = || round.settings(&stream.account);
-            for hot in hot_key::find(&stream.sketch, stream.load, settings) {
+            stream.hot = hot_key::find(&stream.sketch, stream.load, &stream.hot, settings);
+            for hot in &stream.hot {
                 for &(account, _, requests) in fresh.iter().filter(|sample| sample.1 == hot.key) {
                     round.count(account, Rule::HotKey, requests.into());
                 }
@@ -137,6 +139,7 @@ impl HotKeys {
                 account,
                 sketch: Sketch::default(),
                 load: 0.0,
+                hot: Vec::new(),
                 fresh: Vec::new(),
             })
         }))

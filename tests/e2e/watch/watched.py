@@ -58,7 +58,7 @@ class Watched:
         assert hot_key(hashed, CELEBRITY, XDG_STATE_HOME=gateway.folder).returncode == 0
         assert hot_key(hashed, "author-1", XDG_STATE_HOME=gateway.folder).returncode == 1
 
-        gateway.reload(self.map(thresholds={"hot-key": "30%"}))
+        gateway.reload(self.map(thresholds={"hot-key": "50%"}))
         wait_until(lambda: not hot_keys(gateway), "the higher threshold to hold")
 
     def test_a_budget_is_breached_by_what_the_engine_returns(self, serve, reader):

@@ -7,6 +7,7 @@ pub use sketch::Sketch;
 use super::{Action, Doc};
 use crate::Rule;
 use crate::map::Settings;
+use sketch::Leader;
 
 pub const DOC: Doc = Doc {
     id: "hot-key",
@@ -31,6 +32,24 @@ const TIMES_THE_OTHERS: f64 = 3.0;
 const MOST_PARTITION_LOAD: f64 = 0.5;
 const MOST_REPORTED: usize = 3;
 
+/// What part of those limits a key must pass.
+struct Bar {
+    /// Of the counts of requests and samples.
+    traffic: f64,
+    /// Of the share and the load.
+    level: f64,
+}
+
+const ENTERING: Bar = Bar {
+    traffic: 1.0,
+    level: 1.0,
+};
+/// Lower, or a key near a limit would come and go every second.
+const STAYING: Bar = Bar {
+    traffic: 0.25,
+    level: 0.8,
+};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HotKey {
     pub key: KeyDigest,
@@ -41,9 +60,15 @@ pub struct HotKey {
 /// The hottest keys of a pattern, hottest first.
 ///
 /// `load` is what the whole pattern consumes, in partitions' worth: 1,500 write units a second
-/// are 1.5 in DynamoDB. It is zero where the engine has no such cap.
-pub fn find(sketch: &Sketch, load: f64, settings: impl FnOnce() -> Settings) -> Vec<HotKey> {
-    let leaders = sketch.leaders(FEWEST_SAMPLES);
+/// are 1.5 in DynamoDB. It is zero where the engine has no such cap. `before` is what the
+/// last call found.
+pub fn find(
+    sketch: &Sketch,
+    load: f64,
+    before: &[HotKey],
+    settings: impl FnOnce() -> Settings,
+) -> Vec<HotKey> {
+    let leaders = sketch.leaders(FEWEST_SAMPLES * STAYING.traffic);
     let settings = (!leaders.is_empty()).then(settings);
     let Some(settings) = settings.filter(|settings| settings.active.contains(Rule::HotKey)) else {
         return Vec::new();
@@ -52,15 +77,24 @@ pub fn find(sketch: &Sketch, load: f64, settings: impl FnOnce() -> Settings) -> 
         .thresholds
         .hot_key
         .map_or(MOST_SHARE, |most| most.0);
-    let is_busy = sketch.requests() >= FEWEST_REQUESTS;
-    let is_hot = |&HotKey { key, share }: &HotKey| {
-        let is_outsized = share > most && share > TIMES_THE_OTHERS * sketch.usual_share(key);
-        (is_busy && is_outsized) || share * load > MOST_PARTITION_LOAD
+    let hot = |Leader {
+                   key,
+                   share,
+                   samples,
+               }| {
+        let was_hot = before.iter().any(|hot| hot.key == key);
+        let bar = if was_hot { STAYING } else { ENTERING };
+        let is_busy = sketch.requests() >= FEWEST_REQUESTS * bar.traffic;
+        let is_outsized = share > most.max(TIMES_THE_OTHERS * sketch.usual_share(key)) * bar.level;
+        let nears_limit = share * load > MOST_PARTITION_LOAD * bar.level;
+        let is_sure = samples >= FEWEST_SAMPLES * bar.traffic;
+        (is_sure && (is_busy && is_outsized || nears_limit)).then_some(HotKey { key, share })
     };
-    let leaders = leaders
+    leaders
         .into_iter()
-        .map(|(key, share)| HotKey { key, share });
-    leaders.filter(is_hot).take(MOST_REPORTED).collect()
+        .filter_map(hot)
+        .take(MOST_REPORTED)
+        .collect()
 }
 
 #[cfg(test)]
@@ -89,7 +123,7 @@ mod tests {
 
     #[test]
     fn a_fifth_of_the_requests_among_a_million_keys_is_found() {
-        let found = find(&traffic(200_000, 20, 1_000_000), 0.0, defaults);
+        let found = find(&traffic(200_000, 20, 1_000_000), 0.0, &[], defaults);
         assert_eq!(
             found.iter().map(|hot| hot.key).collect::<Vec<_>>(),
             [key(0)]
@@ -102,14 +136,25 @@ mod tests {
         for keys in [2, 3, 5, 9, 10, 11, 20, 63, 64, 65, 100, 1000, 1_000_000] {
             for requests in [500, 5000] {
                 assert_eq!(
-                    find(&traffic(requests, 0, keys), 0.0, defaults),
+                    find(&traffic(requests, 0, keys), 0.0, &[], defaults),
                     [],
                     "{keys}"
                 );
             }
         }
-        assert_eq!(find(&traffic(499, 100, 1), 0.0, defaults), []);
-        assert_eq!(find(&traffic(500, 100, 1), 0.0, defaults).len(), 1);
+        assert_eq!(find(&traffic(499, 100, 1), 0.0, &[], defaults), []);
+        assert_eq!(find(&traffic(500, 100, 1), 0.0, &[], defaults).len(), 1);
+    }
+
+    #[test]
+    fn a_hot_key_does_not_flicker_at_the_limit() {
+        let mut sketch = traffic(520, 20, 1000);
+        let found = find(&sketch, 0.0, &[], defaults);
+        sketch.fade(0.5);
+        assert_eq!(find(&sketch, 0.0, &[], defaults), []);
+        assert_eq!(find(&sketch, 0.0, &found, defaults).len(), 1);
+        sketch.fade(0.4);
+        assert_eq!(find(&sketch, 0.0, &found, defaults), []);
     }
 
     #[test]
@@ -120,17 +165,17 @@ mod tests {
             move || settings
         };
         let sketch = traffic(20_000, 4, 1_000_000);
-        assert_eq!(find(&sketch, 0.0, defaults), []);
-        assert_eq!(find(&sketch, 0.0, with(0.02)).len(), 1);
-        assert_eq!(find(&traffic(5000, 40, 1000), 0.0, with(0.5)), []);
+        assert_eq!(find(&sketch, 0.0, &[], defaults), []);
+        assert_eq!(find(&sketch, 0.0, &[], with(0.02)).len(), 1);
+        assert_eq!(find(&traffic(5000, 40, 1000), 0.0, &[], with(0.5)), []);
     }
 
     #[test]
     fn a_key_near_the_limit_of_its_partition_is_hot_at_any_share() {
         let sketch = traffic(20_000, 4, 1_000_000);
-        assert_eq!(find(&sketch, 10.0, defaults), []);
-        assert_eq!(find(&sketch, 15.0, defaults).len(), 1);
+        assert_eq!(find(&sketch, 10.0, &[], defaults), []);
+        assert_eq!(find(&sketch, 15.0, &[], defaults).len(), 1);
         let off = || defaults().set(Rule::HotKey, Action::Off);
-        assert_eq!(find(&sketch, 15.0, off), []);
+        assert_eq!(find(&sketch, 15.0, &[], off), []);
     }
 }

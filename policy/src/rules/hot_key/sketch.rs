@@ -20,6 +20,13 @@ struct Counter {
     own_samples: f64,
 }
 
+/// One of the most frequent keys, with the share that it surely has.
+pub(super) struct Leader {
+    pub key: KeyDigest,
+    pub share: f64,
+    pub samples: f64,
+}
+
 impl Sketch {
     /// Adds a sample that stands for so many `requests`.
     pub fn add(&mut self, key: KeyDigest, requests: f64) {
@@ -44,14 +51,18 @@ impl Sketch {
         self.0.iter().map(|counter| counter.requests).sum()
     }
 
-    /// The keys with enough samples, each with the share that it surely has, largest first.
-    pub(super) fn leaders(&self, fewest_samples: f64) -> Vec<(KeyDigest, f64)> {
+    /// The keys with enough samples, the most frequent first.
+    pub(super) fn leaders(&self, fewest_samples: f64) -> Vec<Leader> {
         let all = self.requests();
         let mut leaders: Vec<_> = (self.0.iter())
             .filter(|counter| counter.own_samples >= fewest_samples)
-            .map(|counter| (counter.key, counter.own_requests / all))
+            .map(|counter| Leader {
+                key: counter.key,
+                share: counter.own_requests / all,
+                samples: counter.own_samples,
+            })
             .collect();
-        leaders.sort_by(|a, b| b.1.total_cmp(&a.1));
+        leaders.sort_by(|a, b| b.share.total_cmp(&a.share));
         leaders
     }
 
