@@ -7,6 +7,8 @@ from e2e.mongodb import more_cases
 from e2e.mongodb.cases import CASES, build_shop, verdict, wrong_verdicts
 from e2e.mongodb.more_cases import aggregate, find
 from launcher import mongodb
+from launcher.cache import run
+from launcher.gateway import BINARY
 
 IN_RANDOM_ORDER = {"agg-sample", "agg-graphlookup-indexed"}
 WRITES = {"update", "delete", "findAndModify", "findandmodify"}
@@ -58,6 +60,20 @@ def test_allowed_cases_are_answered_as_without_the_gateway(client, direct):
     for case in CASES:
         if case["expect"] == "allow" and case["name"] not in IN_RANDOM_ORDER:
             assert answer(client, case["command"]) == answer(direct, case["command"]), case["name"]
+
+
+def test_a_map_that_is_learned_from_the_allowed_cases_admits_them(serve, connect):
+    allowed = [case for case in [*CASES, *more_cases.CASES] if case["expect"] == "allow"]
+    observer = serve(mode="observe")
+    assert wrong_verdicts(connect(observer), allowed) == {}
+    run([BINARY, "learn", "--from", f"http://{observer.admin}", "--map", observer.map_file])
+
+    enforcer = serve(access_map=observer.map_file.read_text())
+    refused = wrong_verdicts(connect(enforcer), allowed)
+    # An operator where another query has a plain value is left for a person to approve.
+    unexplained = {name for name, rule in refused.items() if rule != "operator-injection"}
+    assert unexplained <= {"open string range"}
+    assert len(refused) < len(allowed) / 10
 
 
 def sample(size):

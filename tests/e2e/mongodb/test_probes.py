@@ -20,7 +20,7 @@ patterns:
 MAPPED = {"email": "user7@example.com"}
 UNMAPPED = {"country": "C7"}
 RED = {"colour": "red"}
-BAD_VALUE, UNAUTHORIZED, OVERFLOW, TIME_LIMIT = 2, 13, 15, 50
+INTERNAL_ERROR, BAD_VALUE, UNAUTHORIZED, OVERFLOW, TIME_LIMIT = 1, 2, 13, 15, 50
 
 
 @pytest.fixture
@@ -114,8 +114,9 @@ def test_when_a_probe_fails_a_mapped_request_is_forwarded_and_counted(gateway, c
     assert gateway.metrics().violations(pattern="by-email", rule="unverified") == 1
 
 
-def test_when_a_probe_fails_an_unmapped_request_is_denied(client, failing):
-    with failing("explain", errorCode=OVERFLOW), denied("unverified"):
+@pytest.mark.parametrize("code", [OVERFLOW, INTERNAL_ERROR])
+def test_when_a_probe_fails_an_unmapped_request_is_denied(client, failing, code):
+    with failing("explain", errorCode=code), denied("unverified"):
         client.shop.users.find_one(UNMAPPED)
 
 

@@ -24,8 +24,9 @@ use join::Join;
 /// A statement with more joins than this is left unverified.
 const MOST_JOINS: usize = 64;
 const MAX_TIME_EXPIRED: u64 = 50;
-/// Errors of the explain alone: it nests one level deeper, and is larger, than the statement.
-const PROBES_OWN_ERRORS: [u64; 2] = [15, 10334];
+/// Errors that say nothing of the statement: the explain nests deeper and is larger than it,
+/// was not supported, was killed, or failed inside the server.
+const PROBES_OWN_ERRORS: [u64; 9] = [15, 10334, 20, 59, 115, 11601, 1, 8, 96];
 
 /// What is kept for a plan key.
 #[derive(Clone, Debug, PartialEq)]
