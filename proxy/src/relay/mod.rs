@@ -80,7 +80,7 @@ impl<S: Session> Relay<'_, S> {
                 self.replies
                     .read(cx, self.upstream, &mut lanes.replies, &server.reply_budget);
             if lanes.replies.backlog() <= MOST_UNREAD_REPLIES
-                && !(server.takes_no_more() && lanes.requests.unread().is_empty())
+                && !(server.takes_no_more() && lanes.requests.expected() == 0)
             {
                 arrived |= self.requests.read(
                     cx,
