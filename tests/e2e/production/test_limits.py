@@ -33,8 +33,8 @@ def compare_p99(serve, burdened, trust=None):
 def test_idle_connections_are_small(serve, authority, is_secure, monkeypatch):
     # What each thread keeps would weigh on so few connections.
     monkeypatch.setenv("SHAPEGATE_THREADS", "1")
-    # Each takes two descriptors.
-    count = min(scaled(200, 10_000), resource.getrlimit(resource.RLIMIT_NOFILE)[1] // 2 - 100)
+    # Each takes two descriptors, and mongod takes clients up to two fifths of its limit.
+    count = min(scaled(200, 10_000), resource.getrlimit(resource.RLIMIT_NOFILE)[1] * 2 // 5 - 100)
     count = scaled(100, 1000) if is_secure else count
     front = serve(tls=authority.issue().settings) if is_secure else serve()
 
@@ -50,7 +50,12 @@ def test_idle_connections_are_small(serve, authority, is_secure, monkeypatch):
         wires = list(pool.map(lambda _: use(front.wire(trust)), range(count)))
         each = (memory(front.gateway) - before) / count
         print(f"{count} idle: {each / KIB:.1f} KiB each, {compare_p99(serve, front, trust)}")
-        assert len(list(pool.map(use, wires[-100:]))) == 100
+    # One that gave its buffers back loses nothing, wherever a request is split.
+    for split, wire in enumerate(wires[-10:], 1):
+        second = wire.read(1)
+        split = split * len(second) // 11
+        assert wire.ask(wire.read() + second[:split])
+        assert wire.ask(second[split:])
     assert each <= (32 if is_secure else 16) * KIB
 
 
