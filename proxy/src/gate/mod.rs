@@ -157,23 +157,26 @@ impl Gate for ThreadGate {
         let mode = state.orders.mode;
         let mut permit = Permit::default();
         let mut refusal: Option<(Rule, &Query)> = None;
+        let mut watches_keys = false;
         state.violations.clear();
 
         for (position, query) in request.queries().iter().enumerate() {
-            let (verdict, entry) = self.with_known(state, query, |known| {
+            let (verdict, entry, active) = self.with_known(state, query, |known| {
                 let verdict = known.analysis.judge(query);
                 let settings = known.analysis.settings(verdict);
+                let active = settings.active;
                 let most_rows = unbounded_read::most_rows(query, settings);
                 let entry = Entry {
                     queries: 1,
                     most_rows: most_rows
                         .and_then(|rows| rows.try_into().ok())
                         .unwrap_or(u32::MAX),
-                    reports_tombstones: settings.active.contains(Rule::Tombstones),
+                    reports_tombstones: active.contains(Rule::Tombstones),
                     account: known.enter(&self.post, mode, query, verdict, caller),
                 };
-                (verdict, entry)
+                (verdict, entry, active)
             });
+            watches_keys |= active.contains(Rule::HotKey);
             match add_entry(&mut permit, position, entry) {
                 at if at < state.violations.len() => {
                     state.violations[at] = state.violations[at].union(verdict.violations);
@@ -199,7 +202,7 @@ impl Gate for ThreadGate {
                 known.denial(&self.post, rule, query, caller)
             })),
             None => {
-                if state.sampler.is_due() {
+                if watches_keys && state.sampler.is_due() {
                     self.sample(state, request, &permit);
                 }
                 Ok(permit)
