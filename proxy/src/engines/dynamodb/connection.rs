@@ -31,7 +31,7 @@ enum Pause<'a> {
 
 pub async fn serve(Client { stream, upstream }: Client, door: Arc<Door>) {
     let server = &upstream.server;
-    let worker = upstream.on_this_thread(|gate| Worker::new(gate, &door));
+    let worker = upstream.on_this_thread(|gate| Worker::new(gate, &door, &server.control));
     let progress = Progress::default();
     let exchanges = Exchanges::new(&upstream, &door, &worker, &progress);
     // Polled once, to be woken. After that a flag is enough, and costs no shared lock.

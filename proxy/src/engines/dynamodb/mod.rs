@@ -16,6 +16,7 @@ use arc_swap::ArcSwap;
 use aws_credential_types::Credentials;
 use shapegate_dynamodb::{Home, Reader, Service};
 use shapegate_protocol::Gate;
+use tokio::runtime::Handle;
 
 pub use config::DynamodbConfig;
 pub use keys::verifier;
@@ -93,7 +94,7 @@ impl Door {
 }
 
 impl Worker {
-    fn new(gate: ThreadGate, door: &Door) -> Self {
+    fn new(gate: ThreadGate, door: &Door, control: &Handle) -> Self {
         Self {
             reader: RefCell::new(Reader::new(Arc::clone(&door.known), gate.policy())),
             gate,
@@ -101,7 +102,7 @@ impl Worker {
             pools: door
                 .addresses
                 .each_ref()
-                .map(|(address, _)| Pool::new(address.clone())),
+                .map(|(address, _)| Pool::new(address.clone(), control)),
         }
     }
 

@@ -17,6 +17,7 @@ use http_body_util::Full;
 use hyper::client::conn::http1::{self, Connection, SendRequest};
 use hyper_util::rt::TokioIo;
 use shapegate_dynamodb::wire::MAX_REPLY_BYTES;
+use tokio::runtime::Handle;
 
 use super::body::{self, BodyError};
 use crate::config::Address;
@@ -53,12 +54,12 @@ struct Link {
 }
 
 impl Pool {
-    pub fn new(address: Address) -> Rc<Self> {
+    pub fn new(address: Address, control: &Handle) -> Rc<Self> {
         let pool = Rc::new(Self {
             address,
             idle: RefCell::default(),
         });
-        tokio::task::spawn_local(Rc::clone(&pool).sweep());
+        tokio::task::spawn_local(Rc::clone(&pool).sweep(control.clone()));
         pool
     }
 
@@ -112,9 +113,11 @@ impl Pool {
         }))
     }
 
-    async fn sweep(self: Rc<Self>) {
-        loop {
-            tokio::time::sleep(SWEEP).await;
+    /// The control thread keeps the time: a timer on this one would be set and cancelled in the
+    /// kernel at each wait for a socket.
+    async fn sweep(self: Rc<Self>, control: Handle) {
+        let pause = || control.spawn(async { tokio::time::sleep(SWEEP).await });
+        while pause().await.is_ok() {
             self.idle.borrow_mut().retain_mut(|link| {
                 link.idle_sweeps += 1;
                 link.idle_sweeps <= MOST_IDLE_SWEEPS && link.rest()
