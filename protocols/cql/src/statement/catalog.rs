@@ -10,8 +10,9 @@ use shapegate_protocol::Cache;
 use super::{Body, Statement};
 use crate::syntax::{Dialect, Literal, Outline};
 
-const SHARED_BYTES: usize = 64 << 20;
-const LOCAL_BYTES: usize = 16 << 20;
+/// Tens of thousands of statements, which is more than a server keeps by default.
+const SHARED_BYTES: usize = 24 << 20;
+const LOCAL_BYTES: usize = 8 << 20;
 /// A longer outline is rarely sent twice, and would push out many that are.
 const LONGEST_OUTLINE: usize = 16 << 10;
 /// Old servers give one id to the same text in every keyspace.
