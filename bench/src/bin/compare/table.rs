@@ -48,7 +48,7 @@ fn print_line(workload: &str, contender: &str, cells: [String; 7]) {
     let cells = cells.iter().zip(COLUMNS);
     let cells = cells.map(|(cell, title)| format!(" {cell:>0$} |", title.chars().count()));
     println!(
-        "| {workload:<40} | {contender:<12} |{}",
+        "| {workload:<52} | {contender:<12} |{}",
         String::from_iter(cells)
     );
 }
