@@ -61,8 +61,11 @@ def test_sampled_reads_count_what_they_examine(configured, connect, direct):
 
     metrics = gateway.metrics()
     assert metrics.total("shapegate_examined_samples_total") == 3
-    for kind in ("keys", "documents"):
-        assert metrics.total("shapegate_examined_total", pattern="by-country", kind=kind) == 180
+    # On shards, the server also examines what a moved chunk has left behind.
+    own = direct.shop.users.find(ONE_OF_SIXTY).explain()["executionStats"]
+    for kind, total in [("keys", "totalKeysExamined"), ("documents", "totalDocsExamined")]:
+        counted = metrics.total("shapegate_examined_total", pattern="by-country", kind=kind)
+        assert counted == 3 * own[total] >= 3 * 60
     assert direct.scratch.notes.count_documents({}) == 1
 
 
