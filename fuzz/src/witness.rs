@@ -9,7 +9,8 @@ use shapegate_policy::model::FieldNames;
 use shapegate_policy::usage::{Capacity, Examined, Outcome};
 use shapegate_policy::yaml::Source;
 use shapegate_policy::{
-    Access, Analysis, Kind, Notation, Operator, Policy, Query, Request, Rule, Shape, Term, Traits,
+    Access, Analysis, Clause, Kind, Notation, Operator, Policy, Query, Request, Rule, Shape, Term,
+    Traits,
 };
 use shapegate_protocol::{Caller, Denial, Gate, Permit, ProbeResult};
 
@@ -61,7 +62,7 @@ impl Witness {
             pattern_yaml(self.notation, shape)
         );
         let policy = Policy::parse(Source::new("map", &map), &[self.notation]);
-        if !has_usual_names(&spelled) {
+        if !has_usual_names(&spelled) || !has_valid_sort(&spelled) {
             return;
         }
         let policy = Arc::new(policy.unwrap_or_else(|error| panic!("{error}\n{map}")));
@@ -173,4 +174,10 @@ fn has_usual_names(shape: &Shape) -> bool {
         && is_usual(&shape.resource)
         && shape.index.as_deref().is_none_or(is_usual)
         && shape.clauses.values().all(all_usual)
+}
+
+/// The server refuses any other, so it is never learned.
+fn has_valid_sort(shape: &Shape) -> bool {
+    let is_valid = |key: &Term| matches!(key.children(), [] | [Term::All(_)]);
+    shape.terms(Clause::Sort).iter().all(is_valid)
 }
