@@ -25,6 +25,9 @@ pub const WIRE: Target = Target {
         else {
             return;
         };
+        if !operation.chars().all(|c| c.is_ascii_graphic()) {
+            return;
+        }
         let judged = run(operation, body);
         if judged
             .iter()
