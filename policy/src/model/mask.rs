@@ -94,10 +94,10 @@ impl FieldNames {
 pub fn mask_path(path: &str) -> String {
     const DEEPEST: usize = 16;
     let segments: Vec<&str> = path.splitn(DEEPEST + 1, '.').collect();
-    // An address has dots of its own, so nothing after the first segment can be trusted.
+    // An address or a password's hash has dots of its own, so nothing after the first segment can be trusted.
     if let Some(at) = segments
         .iter()
-        .position(|segment| segment.rfind('@') > Some(0))
+        .position(|segment| segment.trim_start_matches('$').rfind(['@', '$']) > Some(0))
     {
         return if at == 0 {
             "*".to_owned()
@@ -148,6 +148,7 @@ mod tests {
             ("acl.64b7f0c2a1d3e4f5a6b7c8d9.read", "acl.*.read"),
             ("seen.123e4567-e89b-12d3-a456-426614174000", "seen.*"),
             ("days.2026-01-31", "days.*"),
+            ("2b$10$abc.def", "*"),
             ("@type", "@type"),
             ("2fa", "2fa"),
             ("a*", r"a\*"),

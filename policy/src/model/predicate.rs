@@ -68,8 +68,14 @@ fn collect<'a>(term: &'a Term, mut place: Place<'_>, found: &mut Vec<Predicate<'
     };
     let path = format!("{}{dot}{path}", place.parent);
     if *operator == Operator::Element && operands.iter().any(|term| !term.children().is_empty()) {
+        // Each test inside gets a copy of it.
+        const LONGEST_PARENT: usize = 256;
         let place = Place {
-            parent: &path,
+            parent: if path.len() > LONGEST_PARENT {
+                "*"
+            } else {
+                &path
+            },
             ..place
         };
         return operands

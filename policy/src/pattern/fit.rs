@@ -11,6 +11,8 @@ pub(crate) struct Fit<'a> {
     pattern: &'a Pattern,
     /// Without one, literals are taken to be equal.
     query: Option<&'a Query>,
+    /// Under a "not", each branch of an "or" is a guard that a request must not drop.
+    is_negated: bool,
 }
 
 impl<'a> Fit<'a> {
@@ -18,6 +20,7 @@ impl<'a> Fit<'a> {
         Self {
             pattern,
             query: None,
+            is_negated: false,
         }
     }
 
@@ -26,6 +29,7 @@ impl<'a> Fit<'a> {
         Self {
             pattern,
             query: Some(query),
+            is_negated: false,
         }
     }
 
@@ -93,8 +97,13 @@ impl<'a> Fit<'a> {
                 Some(name.saturating_add(self.in_order(arguments, given)?))
             }
             (Term::All(wanted), Term::All(given)) => self.all(wanted, given),
+            (Term::Any(wanted), Term::Any(given)) if self.is_negated => self.all(wanted, given),
             (Term::Any(wanted), Term::Any(given)) => self.any(wanted, given),
-            (Term::Not(wanted), Term::Not(given)) => self.term(wanted, given),
+            (Term::Not(wanted), Term::Not(given)) => Self {
+                is_negated: !self.is_negated,
+                ..self
+            }
+            .term(wanted, given),
             (Term::Sequence(wanted), Term::Sequence(given)) => self.in_order(wanted, given),
             (
                 Term::Order {

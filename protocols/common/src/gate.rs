@@ -23,8 +23,7 @@ pub trait Gate {
         Arc::ptr_eq(&self.policy(), policy)
     }
 
-    /// False for JavaScript, which a probe could run, and for what is denied whatever its plan.
-    /// Counts nothing.
+    /// False for what is unreadable, or is denied whatever its plan. Counts nothing.
     fn worth_probing(&self, request: &Request) -> bool;
 
     /// Counts the request with its violations, and says whether to forward it.

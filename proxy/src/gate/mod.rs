@@ -145,9 +145,7 @@ impl Gate for ThreadGate {
         let enforces = state.orders.mode == Mode::Enforce;
         !request.queries().iter().any(|query| {
             let is_denied = |known: &mut Known| known.analysis.judge(query).denied_by.is_some();
-            query
-                .traits()
-                .intersects(Traits::JAVASCRIPT | Traits::UNREADABLE)
+            query.traits().contains(Traits::UNREADABLE)
                 || (enforces && self.with_known(&mut state, query, is_denied))
         })
     }

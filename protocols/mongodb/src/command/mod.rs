@@ -61,6 +61,15 @@ impl<'a> Command<'a> {
         }
     }
 
+    /// The bytes of its body and of its sequences.
+    #[inline]
+    pub fn size(&self) -> usize {
+        let sequences = self.sequences.iter().flatten();
+        sequences.fold(self.envelope.bytes().len(), |size, sequence| {
+            size + sequence.documents.len()
+        })
+    }
+
     /// Whether it is part of a transaction.
     pub fn is_in_transaction(&self) -> bool {
         self.fields.has(Field::Autocommit)
@@ -97,7 +106,13 @@ impl<'a> Command<'a> {
 
     /// An `explain` runs its command, unless it is told only to plan.
     fn explained(self) -> Reading<Self> {
-        if self.fields.get(Field::Verbosity).and_then(Element::string) == Some(b"queryPlanner") {
+        let named = self.subject.document().and_then(Document::first);
+        let is_script = named
+            .and_then(|name| known(name.key))
+            .is_some_and(|verb| verb.class == Class::MapReduce);
+        if self.fields.get(Field::Verbosity).and_then(Element::string) == Some(b"queryPlanner")
+            && !is_script
+        {
             return Ok(self);
         }
         let body = self
@@ -105,7 +120,7 @@ impl<'a> Command<'a> {
             .document()
             .ok_or(Unreadable("explains no command"))?;
         let mut inner = Self::of(body, Sequences::default())?;
-        if !inner.verb.class.has_statements() {
+        if !inner.verb.class.needs_pattern() {
             return Ok(self);
         }
         inner.fields.has_javascript |= self.fields.has_javascript;

@@ -5,6 +5,8 @@
 
 use std::cmp::Ordering;
 
+use shapegate_policy::{Type, Value};
+
 use super::Walker;
 use crate::bson::{self, Element};
 
@@ -16,7 +18,29 @@ const MERGEABLE_LIST: u64 = 200;
 const PREFIX_REGEX: u8 = 3;
 const UNANCHORED_REGEX: u8 = 4;
 
-impl Walker<'_, '_> {
+impl<'a> Walker<'_, 'a> {
+    /// Two tests of one field may cover all of it, or cancel out, by how their values compare.
+    #[inline]
+    pub(super) fn relation_class(&mut self, path: &'a [u8], is_equality: bool, value: Value<'a>) {
+        let earlier = self.compared.iter().position(|(known, ..)| *known == path);
+        match earlier.map(|at| self.compared.remove(at)) {
+            Some((_, was_equality, before)) => {
+                let order = compare(before, value).map_or(0, |order| order as i8);
+                // The order of equalities is left out, or each long `$or` would be a new question.
+                self.classes.push(if is_equality && was_equality {
+                    order.abs()
+                } else {
+                    order
+                } as u8);
+            }
+            None if self.compared.len() == self.compared.inline_size() => {
+                _ = self.compared.remove(0)
+            }
+            None => {}
+        }
+        self.compared.push((path, is_equality, value));
+    }
+
     #[inline]
     pub(super) fn value_class(&mut self, element: Element<'_>) {
         let class = class(element, self.classes);
@@ -122,6 +146,12 @@ fn regex_class(source: &[u8], flags: &[u8], key: &mut Vec<u8>) -> u8 {
         return UNANCHORED_REGEX;
     };
     let after_first = match rest {
+        // As Java quotes text.
+        [b'\\', b'Q', first, after @ ..]
+            if first.is_ascii_alphanumeric() && !after.starts_with(br"\E") =>
+        {
+            Some(after)
+        }
         [b'\\', escaped, after @ ..] if escaped.is_ascii_punctuation() => Some(after),
         [first, after @ ..] if first.is_ascii() && !br"\^$.[()+{*?|#".contains(first) => {
             Some(after)
@@ -142,5 +172,20 @@ fn push_exactly(parts: &[&[u8]], key: &mut Vec<u8>) {
         key.push(u8::MAX);
         key.extend_from_slice(&(part.len() as u32).to_le_bytes());
         key.extend_from_slice(part);
+    }
+}
+
+fn compare(a: Value<'_>, b: Value<'_>) -> Option<Ordering> {
+    let date = |bytes: &[u8]| bytes.try_into().map(i64::from_le_bytes).ok();
+    match (a, b) {
+        (Value::Integer(a), Value::Integer(b)) => a.partial_cmp(&b),
+        (Value::Integer(a), Value::Float(b)) => (a as f64).partial_cmp(&b),
+        (Value::Float(a), Value::Integer(b)) => a.partial_cmp(&(b as f64)),
+        (Value::Float(a), Value::Float(b)) => a.partial_cmp(&b),
+        (Value::Other(Type::Date, a), Value::Other(Type::Date, b)) => date(a).partial_cmp(&date(b)),
+        (Value::Text(a), Value::Text(b)) | (Value::Other(_, a), Value::Other(_, b)) => {
+            a.partial_cmp(b)
+        }
+        _ => None,
     }
 }

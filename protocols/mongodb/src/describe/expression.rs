@@ -2,7 +2,7 @@
 
 use shapegate_policy::{Operator, Traits};
 
-use super::{Walker, deeper, javascript};
+use super::{ITEM_BYTES, TERM_BYTES, Walker, deeper, javascript};
 use crate::Reading;
 use crate::bson::{Document, Element};
 
@@ -14,6 +14,7 @@ impl<'a> Walker<'_, 'a> {
         depth: usize,
         in_filter: bool,
     ) -> Reading {
+        self.spend(TERM_BYTES)?;
         if let Some(path) = field_path(element) {
             self.query.field(path);
             return Ok(());
@@ -75,8 +76,10 @@ impl<'a> Walker<'_, 'a> {
     pub(super) fn list(&mut self, items: Document<'a>) -> Reading<u64> {
         let (mut count, mut classes, mut broken) =
             (0, super::classes::ListClasses::default(), None);
+        let most = self.room.saturating_sub(*self.spent) / ITEM_BYTES + 1;
         let items = items
             .elements()
+            .take(most)
             .map_while(|item| item.inspect_err(|error| broken = Some(*error)).ok());
         self.query.list(items.map(|item| {
             count += 1;
@@ -84,6 +87,7 @@ impl<'a> Walker<'_, 'a> {
             item.value()
         }));
         classes.finish(count, self.classes);
+        self.spend(count as usize * ITEM_BYTES)?;
         broken.map_or(Ok(count), Err)
     }
 

@@ -1,8 +1,9 @@
 //! The query language of filters.
 
+use shapegate_policy::rules::operator_injection::is_secret;
 use shapegate_policy::{Operator, Type, Value};
 
-use super::{Walker, deeper, near};
+use super::{TERM_BYTES, Walker, deeper, near};
 use crate::Reading;
 use crate::bson::{Document, Element, REGEX};
 
@@ -33,6 +34,7 @@ impl<'a> Walker<'_, 'a> {
         let depth = deeper(depth)?;
         for element in filter.elements() {
             let element = element?;
+            self.spend(TERM_BYTES)?;
             if element.key.starts_with(b"$") && !is_reference_key(element.key) {
                 self.pathless(element, depth)?;
             } else if let Some(operators) = element.document().filter(|value| has_operators(*value))
@@ -82,6 +84,7 @@ impl<'a> Walker<'_, 'a> {
 
     /// A filter as one term. What is no document is the server's to refuse.
     pub(super) fn subfilter(&mut self, filter: Element<'a>, depth: usize) -> Reading {
+        self.spend(TERM_BYTES)?;
         let Some(filter) = filter.nested() else {
             return self.constant(filter);
         };
@@ -91,13 +94,19 @@ impl<'a> Walker<'_, 'a> {
         Ok(())
     }
 
-    fn operators(&mut self, path: &[u8], operators: Document<'a>, depth: usize) -> Reading {
+    fn operators(&mut self, path: &'a [u8], operators: Document<'a>, depth: usize) -> Reading {
         let depth = deeper(depth)?;
+        let flags =
+            std::cell::LazyCell::new(|| operators.get("$options").and_then(Element::string));
         for element in operators.elements() {
             let element = element?;
+            self.spend(TERM_BYTES + path.len())?;
             match (element.key, element.document()) {
                 (b"$options", _) => self.exact_class(element),
-                (b"$regex", _) => self.regex(path, element, operators),
+                (b"$regex", _) => {
+                    self.spend(flags.map_or(0, <[u8]>::len))?;
+                    self.regex(path, element, *flags);
+                }
                 (b"$not", negated) => {
                     self.query.open_not();
                     match negated {
@@ -143,14 +152,11 @@ impl<'a> Walker<'_, 'a> {
     }
 
     /// `{$regex: "a"}` and `/a/` are spelled alike: as equality to a regex.
-    fn regex(&mut self, path: &[u8], regex: Element<'a>, operators: Document<'a>) {
+    fn regex(&mut self, path: &'a [u8], regex: Element<'a>, flags: Option<&[u8]>) {
         let (source, own_flags) = regex
             .regex()
             .unwrap_or((regex.string().unwrap_or_default(), b""));
-        let flags = operators
-            .get("$options")
-            .and_then(Element::string)
-            .filter(|flags| !flags.is_empty());
+        let flags = flags.filter(|flags| !flags.is_empty());
         self.tests += 1;
         self.regex_class(source, flags.unwrap_or(own_flags));
         self.query
@@ -159,7 +165,7 @@ impl<'a> Walker<'_, 'a> {
             .close();
     }
 
-    fn other_operator(&mut self, path: &[u8], element: Element<'a>, depth: usize) -> Reading {
+    fn other_operator(&mut self, path: &'a [u8], element: Element<'a>, depth: usize) -> Reading {
         let listed = OPERATORS
             .iter()
             .find(|(name, _)| name.as_bytes() == element.key);
@@ -176,7 +182,18 @@ impl<'a> Walker<'_, 'a> {
                 self.classes.push(near::has_bound(element).into());
                 self.inspect(element, depth)?;
             }
-            None => self.inspect(element, depth)?,
+            None => {
+                self.inspect(element, depth)?;
+                // These are compared whole, so a test of a secret in one is brought out for the rules.
+                if let Some(secret) = matches!(name, "$jsonSchema" | "$all")
+                    .then(|| tested_secret(element, 0))
+                    .flatten()
+                {
+                    self.query
+                        .open_test(secret, Operator::Other(name.as_bytes()))
+                        .close();
+                }
+            }
         }
         self.test(
             path,
@@ -186,9 +203,12 @@ impl<'a> Walker<'_, 'a> {
     }
 
     #[inline]
-    fn test(&mut self, path: &[u8], operator: Operator<&[u8]>, operand: Element<'a>) -> Reading {
+    fn test(&mut self, path: &'a [u8], operator: Operator<&[u8]>, operand: Element<'a>) -> Reading {
         self.tests += 1;
         let names_keys = operator == Operator::In;
+        if operand.nested().is_none() {
+            self.relation_class(path, operator == Operator::Eq, operand.value());
+        }
         self.query.open_test(path, operator);
         match operand.array() {
             Some(items) => {
@@ -217,4 +237,16 @@ fn has_operators(value: Document<'_>) -> bool {
 
 fn is_reference_key(key: &[u8]) -> bool {
     matches!(key, b"$ref" | b"$id" | b"$db")
+}
+
+/// The name of a secret that has a document of tests under it.
+fn tested_secret(operand: Element<'_>, depth: usize) -> Option<&[u8]> {
+    let depth = deeper(depth).ok()?;
+    operand.nested()?.iter().find_map(|child| {
+        let is_test = child.document().is_some() || child.kind == REGEX;
+        let is_found = is_test && str::from_utf8(child.key).is_ok_and(is_secret);
+        is_found
+            .then_some(child.key)
+            .or_else(|| tested_secret(child, depth))
+    })
 }

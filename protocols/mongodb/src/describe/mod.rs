@@ -12,7 +12,8 @@ pub(crate) mod update;
 
 use std::ops::Range;
 
-use shapegate_policy::{Access, Flags, Kind, Query, Request, Traits};
+use shapegate_policy::{Access, Flags, Kind, Query, Request, Traits, Value};
+use smallvec::SmallVec;
 
 pub(crate) use classes::{SMALL_LIMIT, extreme};
 pub(crate) use filter::{OPERATORS, UNKNOWN_OPERATOR};
@@ -24,6 +25,14 @@ use crate::{Reading, Unreadable};
 /// The server takes 200 levels below the command.
 const DEEPEST: usize = 208;
 const KEPT_BYTES: usize = 256 * 1024;
+/// A name is copied for each test and each statement, so a small request could ask for a vast
+/// description. This much memory is allowed for any, and then in proportion to its size.
+const LEAST_ROOM: usize = 8 << 20;
+const ROOM_PER_BYTE: usize = 64;
+const MOST_ROOM: usize = 256 << 20;
+/// About what a term and a value in a list take.
+const TERM_BYTES: usize = 128;
+const ITEM_BYTES: usize = 32;
 
 /// The buffers that one thread describes requests in.
 #[derive(Default)]
@@ -34,13 +43,15 @@ pub(crate) struct Description {
     /// For each query, where its plan key is in `key_bytes`. Empty if it has no plan.
     keys: Vec<Range<usize>>,
     key_bytes: Vec<u8>,
+    /// The memory that describing has taken, by the rough count of [`Walker::spend`].
+    spent: usize,
 }
 
 impl Description {
     #[inline]
     pub fn clear(&mut self) {
         self.request.clear();
-        self.is_tailing = false;
+        (self.is_tailing, self.spent) = (false, 0);
         self.keys.clear();
         self.key_bytes.clear();
         self.key_bytes.shrink_to(KEPT_BYTES);
@@ -92,16 +103,27 @@ impl Description {
         let mut walker = Walker {
             query: &mut *query,
             classes: &mut self.key_bytes,
+            spent: &mut self.spent,
+            room: MOST_ROOM.min(LEAST_ROOM + ROOM_PER_BYTE * command.map_or(0, Command::size)),
             tests: 0,
+            compared: SmallVec::new(),
             unknown: None,
         };
+        let variables = command.and_then(|command| command.fields.get(Field::Let));
+        let shared = resource
+            .iter()
+            .copied()
+            .chain(variables.map(|variables| variables.bytes));
+        walker.spend(shared.map(<[u8]>::len).sum())?;
         walker.statement(statement, purpose)?;
         if let Some(command) = command {
             walker.command_options(command);
         }
         let unknown = walker.unknown;
+        drop(walker);
         self.is_tailing |= purpose.is_tailing();
-        if purpose.has_plan() {
+        // Planning can run a script.
+        if purpose.has_plan() && !query.traits().contains(Traits::JAVASCRIPT) {
             self.key_bytes.extend_from_slice(query.spelling());
             self.key_bytes
                 .extend_from_slice(&(query.spelling().len() as u32).to_le_bytes());
@@ -168,12 +190,28 @@ impl Description {
 struct Walker<'w, 'a> {
     query: &'w mut Query,
     classes: &'w mut Vec<u8>,
+    spent: &'w mut usize,
+    room: usize,
+    /// The latest tests of single values: each path, whether it was an equality, and the value.
+    compared: SmallVec<[(&'a [u8], bool, Value<'a>); 4]>,
     /// How many predicates there have been.
     tests: usize,
     unknown: Option<&'a [u8]>,
 }
 
 impl<'a> Walker<'_, 'a> {
+    #[inline]
+    fn spend(&mut self, bytes: usize) -> Reading {
+        *self.spent += bytes;
+        if *self.spent > self.room {
+            Err(Unreadable(
+                "has too many terms, or repeats a long name too often",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Looks for JavaScript in a part that is not described any further.
     fn inspect(&mut self, element: Element<'a>, depth: usize) -> Reading {
         if javascript::is_in(element, depth)? {

@@ -63,7 +63,10 @@ impl<'a> Walker<'_, 'a> {
                 self.query.mark(Traits::DESTRUCTIVE).facts.cause = "replaces a collection by $out";
                 self.setting(stage, depth)?;
             }
-            (b"$merge" | b"$count" | b"$unset" | b"$geoNear", _) => self.setting(stage, depth)?,
+            (
+                b"$merge" | b"$count" | b"$unset" | b"$geoNear" | b"$rankFusion" | b"$scoreFusion",
+                _,
+            ) => self.setting(stage, depth)?,
             // Search terms and documents are data, even where they start with a dollar.
             (b"$search" | b"$searchMeta" | b"$vectorSearch" | b"$documents", _) => {
                 self.inspect(stage, depth)?;
@@ -88,11 +91,19 @@ impl<'a> Walker<'_, 'a> {
     fn setting(&mut self, setting: Element<'a>, depth: usize) -> Reading {
         let depth = deeper(depth)?;
         match (setting.key, setting.value()) {
-            (b"let" | b"startWith" | b"near", _) => self.expression(setting, depth, false)?,
+            (
+                b"let" | b"startWith" | b"near" | b"minDistance" | b"maxDistance" | b"expression",
+                _,
+            ) => self.expression(setting, depth, false)?,
             (b"query" | b"restrictSearchWithMatch", _) => self.subfilter(setting, depth)?,
             // A pattern's `maxDepth: <number>`.
             (_, Value::Text([b'<', .., b'>'])) => self.constant(setting)?,
             (_, Value::Text(name)) => _ = self.query.name(name),
+            (b"pipelines", _) if let Some(named) = setting.document() => {
+                self.entries(named, |walker, pipeline| {
+                    walker.subpipeline(pipeline, depth)
+                })?;
+            }
             (b"pipeline" | b"whenMatched", _) => self.subpipeline(setting, depth)?,
             _ => match (setting.document(), setting.array()) {
                 (Some(settings), _) => {

@@ -46,6 +46,7 @@ patterns:
       pipeline:
         - $match: { sku: <string> }
         - $lookup: { from: reviews, localField: sku, foreignField: sku, as: reviews }
+  visible: { mongodb: { find: shop.posts, filter: { $nor: [{ hidden: true }, { banned: true }] } } }
   changes: { mongodb: { watch: shop.users } }
   tidy: { mongodb: { drop: shop.scratch }, allow: [destructive], reason: Rebuilt each night. }
 "#;
@@ -252,6 +253,17 @@ fn changes_stages_resources_and_excuses() {
         (joined("reviews"), "with-reviews"),
         (joined("users"), "unmapped"),
         (find("drafts_locked", json!({})), "unmapped"),
+        (
+            find(
+                "posts",
+                json!({ "$nor": [{ "banned": true }, { "hidden": true }] }),
+            ),
+            "visible",
+        ),
+        (
+            find("posts", json!({ "$nor": [{ "hidden": true }] })),
+            "unmapped",
+        ),
         (json!({ "drop": "scratch" }), "tidy"),
         (json!({ "drop": "users" }), "destructive"),
     ]);

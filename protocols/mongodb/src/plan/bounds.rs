@@ -8,6 +8,9 @@ use super::Unclear;
 use crate::bson::{Document, Element};
 use crate::describe::extreme;
 
+/// The key that a wildcard index puts before the field's own, to hold the field's name.
+const WILDCARD_PATH: &str = "$_path";
+
 /// The two ends of each type, as the server prints them.
 const WHOLE_TYPES: &[(&str, &str)] = &[
     ("\"\"", "{}"),
@@ -32,7 +35,7 @@ const WHOLE_TYPES: &[(&str, &str)] = &[
 
 /// Bounds are text with unescaped values in it, so an interval is only ever compared whole.
 pub(super) fn of_index(stage: Document<'_>) -> Result<Access, Unclear> {
-    let mut fields = stage.children("indexBounds").map(intervals);
+    let mut fields = fields_of(stage);
     let leading = fields.next().ok_or(Unclear)?;
     if spans_all(&leading) {
         // A partial index that is walked for its order holds only what the filter asks for.
@@ -80,10 +83,32 @@ pub(super) fn is_unique_on_one_field(stage: Document<'_>) -> bool {
 
 /// The server walks all of a sparse index only to find the documents that have its field.
 pub(super) fn is_sparse_walk(stage: Document<'_>) -> bool {
-    let mut fields = stage.children("indexBounds").map(intervals);
-    stage.flag("isSparse")
+    let mut fields = fields_of(stage);
+    let is_wildcard = stage
+        .child("indexBounds")
+        .is_some_and(|bounds| bounds.get(WILDCARD_PATH).is_some());
+    (stage.flag("isSparse") || is_wildcard)
         && fields.next().is_some_and(|only| spans_all(&only))
         && fields.next().is_none()
+}
+
+/// Whether a field after the first is tested, so that keys are read only to be passed over.
+pub(super) fn filters_keys(stage: Document<'_>) -> bool {
+    fields_of(stage)
+        .skip(1)
+        .any(|field| field.len() > 1 || !spans_all(&field))
+}
+
+/// The intervals of each field of an index.
+fn fields_of(stage: Document<'_>) -> impl Iterator<Item = Vec<&[u8]>> {
+    let fields = stage
+        .child("indexBounds")
+        .into_iter()
+        .flat_map(Document::iter);
+    fields
+        .filter(|field| field.key != WILDCARD_PATH.as_bytes())
+        .filter_map(Element::array)
+        .map(intervals)
 }
 
 fn spans_all(intervals: &[&[u8]]) -> bool {

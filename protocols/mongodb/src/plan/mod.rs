@@ -62,6 +62,8 @@ pub(crate) struct Findings {
     /// Something has nothing to read now, but may later.
     pub is_provisional: bool,
     pub uses_partial_index: bool,
+    /// An express plan does not say whether its index is partial.
+    pub may_use_partial_index: bool,
     /// The collection that is really read, behind any view.
     pub namespace: Option<String>,
 }

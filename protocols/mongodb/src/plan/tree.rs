@@ -156,7 +156,10 @@ impl<'a> Reader<'_, 'a> {
             _ => return Err(Unclear),
         };
         self.findings.uses_partial_index |= stage.flag("isPartial");
-        let is_stopped = place.limit.is_some_and(|limit| limit <= SMALL_LIMIT);
+        self.findings.may_use_partial_index |=
+            name == "EXPRESS_IXSCAN" && stage.text("indexName") != Some("_id_");
+        let is_stopped =
+            place.limit.is_some_and(|limit| limit <= SMALL_LIMIT) && !bounds::filters_keys(stage);
         match access {
             Access::Scan if is_stopped => self.findings.reach(Access::Range),
             Access::Scan => self

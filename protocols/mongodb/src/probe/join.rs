@@ -4,12 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::Origin;
 use super::explain::elements;
+use super::stand_ins::{self, SOME_STRING};
 use crate::bson::{DOCUMENT, Document, Element, Writer};
 use crate::plan::Context;
 
-/// Stands for a joined value. A string needs an index with the right collation, as real ones do,
-/// and this one also converts to a number and to an ObjectId.
-const SOME_STRING: &str = "000000000000000000000001";
 /// What the server calls the source of a pipeline that has none.
 const NO_COLLECTION: &[u8] = b"$cmd.aggregate";
 
@@ -114,7 +112,10 @@ impl Join {
                             .filter(|outer| self.variables.iter().all(|own| own != outer.key)),
                     );
                     for name in &self.variables {
-                        variables.json(name, self.values.last().unwrap_or(&Json::Null));
+                        variables.json(
+                            name,
+                            &stand_ins::of(name, own, self.values.last().unwrap_or(&Json::Null)),
+                        );
                     }
                 });
         })

@@ -6,6 +6,7 @@
 mod explain;
 mod join;
 pub(crate) mod partial;
+mod stand_ins;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -150,7 +151,9 @@ impl Question {
             return self.answer(false);
         }
         // For other values, a partial index may serve what scans now, or the other way round.
-        if self.tested.is_some() && (findings.is_scan() || findings.uses_partial_index) {
+        if self.tested.is_some()
+            && (findings.is_scan() || findings.uses_partial_index || findings.may_use_partial_index)
+        {
             let namespace = findings
                 .namespace
                 .as_ref()
@@ -175,7 +178,10 @@ impl Question {
     fn take_error(&mut self, reply: Document<'_>) -> Progress {
         let code = reply.count("code").unwrap_or_default();
         let failure = match &mut self.step {
-            Step::Indexes(_) => return self.answer(false),
+            // A role that may not list indexes must not cost a probe for each read by key.
+            Step::Indexes(_) => {
+                return self.answer(!self.findings.is_scan() && !self.findings.uses_partial_index);
+            }
             _ if code == MAX_TIME_EXPIRED => Failure::TimedOut,
             _ if reply::is_transient(code) => Failure::Refused(reply.bytes().into()),
             _ if PROBES_OWN_ERRORS.contains(&code) => Failure::Unclear,

@@ -14,7 +14,7 @@ use crate::describe::Description;
 use crate::probe::{Answer, Failure, Progress, Question, partial};
 
 /// The statements of one request past this many new plans are left unverified.
-const MOST_QUESTIONS: usize = 1000;
+const MOST_QUESTIONS: usize = 10_000;
 
 /// The probes of one held request.
 pub(super) struct Inquiry {
