@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use shapegate_policy::learn::pattern_yaml;
-use shapegate_policy::model::FieldNames;
+use shapegate_policy::model::{FieldNames, mask_path};
 use shapegate_policy::usage::{Capacity, Examined, Outcome};
 use shapegate_policy::yaml::Source;
 use shapegate_policy::{
@@ -154,7 +154,9 @@ fn has_usual_names(shape: &Shape) -> bool {
         let is_word = |word: &str| {
             !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
-        name.trim_start_matches('$').split('.').all(is_word)
+        // A star never stands for an operator, so one that looks like data has no pattern.
+        let is_masked_operator = name.starts_with('$') && mask_path(name) != name;
+        name.trim_start_matches('$').split('.').all(is_word) && !is_masked_operator
     }
     fn all_usual(term: &Term) -> bool {
         let is_own_usual = match term {
