@@ -5,6 +5,7 @@ import select
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -142,7 +143,11 @@ def test_running_out_of_descriptors_harms_only_newcomers(serve):
     early = front.wire()
     usual = descriptors(front.gateway)
     resource.prlimit(front.gateway.process.pid, resource.RLIMIT_NOFILE, (100, 100))
-    crowd = [front.dial() for _ in range(150)]
+    crowd = []
+    for _ in range(150):
+        # The reset of one that is turned away can come before `connect` has returned.
+        with suppress(ConnectionResetError):
+            crowd.append(front.dial())
     wait_until(lambda: "limit of 100 open files" in front.log(), "the limit")
 
     assert early.ask(early.read())
