@@ -31,13 +31,17 @@ pub fn config(
     };
     fs::write(folder.join("map.yaml"), workload.map(warnings))?;
     let mut entry = json!({
-        "upstream": format!("{scheme}://{}", upstream.address),
-        "listen": listen.address,
-        "mode": "enforce",
-        "map": "map.yaml",
-        "tls": listen.certificate.map(|file| json!({ "cert": file, "key": file })),
-        "upstream_tls": upstream.certificate.map(|file| json!({ "ca": file })),
+    "upstream": format!("{scheme}://{}", upstream.address),
+    "listen": listen.address,
+    "mode": "enforce",
+    "map": "map.yaml",
     });
+    if let Some(file) = listen.certificate {
+        entry["tls"] = json!({ "cert": file, "key": file });
+    }
+    if let Some(file) = upstream.certificate {
+        entry["upstream_tls"] = json!({ "ca": file });
+    }
     if workload.twist == Some(Twist::ReSigned) {
         fs::write(folder.join("keys"), format!("{KEY_ID}:{SECRET}"))?;
         entry["dynamodb"] = json!({ "region": REGION, "resign_keys": "keys" });
