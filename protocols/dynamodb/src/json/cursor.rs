@@ -114,7 +114,10 @@ impl<'a> Cursor<'a> {
         let start = self.at;
         if !(self.eat(b"true") || self.eat(b"false") || self.eat(b"null")) {
             self.eat(b"-");
-            self.digits()?;
+            // A leading zero is octal to some parsers, so a digit after it is left to fail.
+            if !self.eat(b"0") {
+                self.digits()?;
+            }
             if self.eat(b".") {
                 self.digits()?;
             }

@@ -66,6 +66,7 @@ fn what_only_lenient_parsers_take_is_refused() {
         "[1,]",
         "[NaN]",
         "[1.]",
+        "[01]",
         "/**/{}",
         "\u{feff}{}",
     ];

@@ -44,6 +44,18 @@ impl Operation {
         ][self as usize]
     }
 
+    /// Whether a part of a shape belongs to it. The server never acts on one that does not.
+    #[inline]
+    pub fn takes(self, part: Field) -> bool {
+        match part {
+            Field::Filter => !matches!(self, Self::Insert | Self::Aggregate),
+            Field::Sort => matches!(self, Self::Find | Self::Update | Self::Delete),
+            Field::Pipeline => self == Self::Aggregate,
+            Field::Key => self == Self::Distinct,
+            _ => self == Self::Update,
+        }
+    }
+
     #[inline]
     pub fn kind(self) -> Kind {
         match self {

@@ -134,7 +134,8 @@ impl<'a> Walker<'_, 'a> {
             is_multi,
             ..
         } = statement;
-        let part = |field| match fields.get(field) {
+        let own = |field| fields.get(field).filter(|_| operation.takes(field));
+        let part = |field| match own(field) {
             Some(element) if element.kind != NULL => element.nested().map(Some).ok_or(Unreadable(
                 "has a filter, sort or pipeline that is no document",
             )),
@@ -155,11 +156,11 @@ impl<'a> Walker<'_, 'a> {
         if let Some(pipeline) = part(Field::Pipeline)? {
             is_limited = self.pipeline_clause(pipeline, purpose)?;
         }
-        if let Some(key) = fields.get(Field::Key).and_then(Element::string) {
+        if let Some(key) = own(Field::Key).and_then(Element::string) {
             self.query.open_clause(Clause::Key).field(key).close();
         }
         self.query.facts.item_bytes = statement.inserted_bytes as u64;
-        if let Some(update) = fields.get(Field::Update) {
+        if let Some(update) = own(Field::Update) {
             self.update(update)?;
         }
 
