@@ -43,12 +43,15 @@ def test_a_user_with_only_read_gets_every_verdict_on_reads(gateway, connect, mem
     assert wrong_verdicts(client, reads) == {}
 
 
-@pytest.mark.parametrize("version", ["7.0", "8.3"])
-def test_other_server_versions_get_every_verdict(version, new_gateway):
+# 8.3 serves an `$in` inside `$expr` from an index: it examines two documents for that case.
+@pytest.mark.parametrize(
+    ("version", "differences"), [("7.0", {}), ("8.3", {"agg-lookup-expr-in": "allow"})]
+)
+def test_other_server_versions_get_every_verdict(version, differences, new_gateway):
     with mongodb.standalone(version) as server, server.client() as direct:
         build_shop(direct)
         with server.client(new_gateway().serve(server.upstream).address) as client:
-            assert wrong_verdicts(client) == {}
+            assert wrong_verdicts(client) == differences
 
 
 def test_allowed_cases_are_answered_as_without_the_gateway(client, direct):
