@@ -1,18 +1,68 @@
-//! DynamoDB's JSON, its expressions, and PartiQL.
+//! DynamoDB's HTTP, its JSON, its expressions, and PartiQL.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use shapegate_dynamodb::{DynamoDb, Home, Prices, Reader, Session, Upstream, wire};
+use shapegate_dynamodb::{DynamoDb, DynamodbSession, Home, Prices, Upstream, Worker};
 use shapegate_policy::{Access, Traits};
-use shapegate_protocol::Gate;
 
+use crate::relay::{self, Server, Transcript};
 use crate::witness::{Judged, Witness};
 use crate::{Target, cases};
 
 const MAP: &str = "version: 1\nrules: { unmapped: warn }\ntables:\n  \
     shop: { key: [PK, SK], indexes: { GSI1: [GSI1PK, GSI1SK] } }";
+
+/// All that a client sends. However it is split, the server finds in it just the requests that
+/// were allowed, though it reads HTTP in the plainest way.
+pub const HTTP: Target = Target {
+    name: "dynamodb-http",
+    check: |input| {
+        // Signed chunks stay chunks, which this server does not read.
+        if input.windows(14).any(|it| it == b"SignedHeaders=") {
+            return;
+        }
+        let send = |piece| {
+            let served = Cell::new(0);
+            let (transcript, judged) = converse(input, piece, &|requests| {
+                take_request(requests)?;
+                served.update(|count| count + 1);
+                Some(reply(b"{}"))
+            });
+            let mut sent = &transcript.to_server[..];
+            while take_request(&mut sent).is_some() {}
+            assert!(sent.is_empty(), "the server is left with half a request");
+            let answered = judged.iter().filter(|query| query.cost.is_some());
+            assert!(served.get() >= answered.count());
+            assert!(served.get() <= judged.iter().filter(|it| it.denied_by.is_none()).count());
+            (transcript.to_server, judged)
+        };
+        assert_eq!(send(relay::piece_for(input)), send(usize::MAX));
+    },
+    seeds: || {
+        let get = r#"{"TableName":"shop","Key":{"PK":{"S":"a"},"SK":{"S":"b"}}}"#;
+        let (plain, scan) = (
+            request("GetItem", get),
+            request("Scan", r#"{"TableName":"shop"}"#),
+        );
+        let (head, length) = (head("GetItem"), get.len());
+        let chunks = format!("{length:x};a=b\r\n{get}\r\n0\r\nTrailer: c\r\n\r\n");
+        let firsts = [
+            plain.replace("\r\n", "\n"),
+            plain.replace("POST /", "POST http://elsewhere.test/"),
+            plain.replacen(
+                "\r\n",
+                "\r\nExpect: 100-continue\r\nConnection: keep-alive\r\n",
+                1,
+            ),
+            format!("{head}Transfer-Encoding: chunked\r\n\r\n{chunks}"),
+            "GET / HTTP/1.1\r\n\r\n\r\n".to_owned(),
+        ];
+        Vec::from(firsts.map(|first| format!("{first}{scan}{plain}").into()))
+    },
+};
 
 /// An operation, a space and a body, which is the reply too. What the gateway can read is JSON,
 /// and gets the same verdict however it is laid out.
@@ -120,35 +170,42 @@ pub const EXPRESSION: Target = Target {
 };
 
 fn run(operation: &str, body: &str) -> Vec<Judged> {
+    let echo = |requests: &mut &[u8]| take_request(requests).map(reply);
+    converse(request(operation, body).as_bytes(), usize::MAX, &echo).1
+}
+
+fn converse(sent: &[u8], piece: usize, server: Server<'_>) -> (Transcript, Vec<Judged>) {
     let witness = Witness::new(&DynamoDb, Some(MAP));
     let upstream = Arc::new(Upstream::new(Home::default(), Prices::default(), false));
-    let mut reader = Reader::new(Arc::clone(&upstream), witness.policy());
-    let target = format!("DynamoDB_20120810.{operation}");
-    let request = http::Request::post("/")
-        .header("content-type", wire::JSON)
-        .header(wire::TARGET, target);
-    let request = request.body(()).unwrap_or_default();
+    let session = DynamodbSession::new(Rc::new(Worker::new(upstream, witness.clone(), ())));
+    (relay::run(session, &[sent], piece, server), witness.log())
+}
 
-    let mut session = Session::default();
-    if session
-        .request(
-            &mut reader,
-            &witness,
-            &request.into_parts().0,
-            body.as_bytes(),
-        )
-        .is_ok()
-    {
-        let mut reply = http::Response::new(()).into_parts().0;
-        session.reply(
-            &upstream,
-            &witness,
-            &mut reply,
-            body.as_bytes(),
-            Duration::ZERO,
-        );
-    }
-    witness.log()
+fn head(operation: &str) -> String {
+    let target = format!("X-Amz-Target: DynamoDB_20120810.{operation}");
+    format!("POST / HTTP/1.1\r\nContent-Type: application/x-amz-json-1.0\r\n{target}\r\n")
+}
+
+fn request(operation: &str, body: &str) -> String {
+    format!(
+        "{}Content-Length: {}\r\n\r\n{body}",
+        head(operation),
+        body.len()
+    )
+}
+
+fn reply(body: &[u8]) -> Vec<u8> {
+    let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
+    [head.as_bytes(), body].concat()
+}
+
+/// The body of the first request, to a server that knows only CRLF and `Content-Length`.
+fn take_request<'a>(requests: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let end = requests.windows(4).position(|it| it == b"\r\n\r\n")? + 4;
+    let head = String::from_utf8_lossy(&requests[..end]).to_ascii_lowercase();
+    let declared = |line: &str| line.strip_prefix("content-length:")?.trim().parse().ok();
+    let length: usize = head.split("\r\n").find_map(declared).unwrap_or_default();
+    Some(&requests.split_off(..end + length)?[end..])
 }
 
 fn verdicts(judged: Vec<Judged>) -> Vec<Judged> {

@@ -25,6 +25,7 @@ pub const TARGETS: &[Target] = &[
     mongodb::EXPLAIN,
     cql::WIRE,
     cql::TEXT,
+    dynamodb::HTTP,
     dynamodb::WIRE,
     dynamodb::PARTIQL,
     dynamodb::EXPRESSION,

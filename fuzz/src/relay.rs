@@ -26,9 +26,12 @@ pub fn run(
         (Lanes::default(), Transcript::default(), Instant::now());
     let mut answered = 0;
     let mut advance = |lanes: &mut Lanes, transcript: &mut Transcript| {
-        transcript.ending = transcript
-            .ending
-            .or_else(|| session.advance(lanes, now).err());
+        while transcript.ending.is_none() {
+            transcript.ending = session.advance(lanes, now).err();
+            if session.wake_at().is_none_or(|time| time > now) {
+                break;
+            }
+        }
         transcript.to_server.extend(lanes.requests.take_output());
         transcript.to_client.extend(lanes.replies.take_output());
     };

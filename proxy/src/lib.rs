@@ -12,6 +12,7 @@ mod log;
 pub mod net;
 mod recorder;
 pub mod relay;
+mod runtime;
 pub mod server;
 mod watch;
 mod whole_file;

@@ -78,7 +78,7 @@ impl Gateway {
                 };
                 relayed::connect(CqlSession::new(Rc::new(worker)), server, script)?
             }
-            Upstream::Dynamodb(upstream) => dynamodb::connect(upstream, gate, &script)?,
+            Upstream::Dynamodb(upstream) => dynamodb::connect(upstream, gate, script)?,
         };
         pass()?;
         Ok(pass)

@@ -42,6 +42,16 @@ impl Lane {
         self.queue().extend_from_slice(bytes);
     }
 
+    /// Sends `bytes` in place of the next `count` unread ones.
+    pub fn replace(&mut self, count: usize, mut bytes: Vec<u8>) {
+        self.discard(count);
+        if self.queued.is_empty() {
+            self.queued = bytes;
+        } else {
+            self.queued.append(&mut bytes);
+        }
+    }
+
     /// The buffer that [`inject`](Self::inject) appends to, for encoding in place.
     pub fn queue(&mut self) -> &mut Vec<u8> {
         self.queued
@@ -111,6 +121,11 @@ impl Lane {
         if self.queue_sent == self.queued.len() {
             (self.queued, self.queue_sent) = (Vec::new(), 0);
         }
+    }
+
+    /// Forgets all that waits to be sent.
+    pub fn drop_output(&mut self) {
+        (self.queued, self.queue_sent, self.sent) = (Vec::new(), 0, self.passed);
     }
 
     /// Everything that waits to be sent, as if it had been.

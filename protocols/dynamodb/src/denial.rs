@@ -1,59 +1,70 @@
 //! The answers that the gateway gives itself, in DynamoDB's own form.
 
-use http::header::CONTENT_TYPE;
-use http::{HeaderName, HeaderValue, Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::wire::{CRC32, JSON};
-
-const REQUEST_ID: HeaderName = HeaderName::from_static("x-amzn-requestid");
+use crate::wire::{CRC32, JSON, StatusLine, Terms, Writer};
 
 /// Why a request gets no answer from DynamoDB. SDKs retry only `Unavailable`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     Denied,
-    TooLarge,
+    Invalid,
     MissingSignature,
     UnknownKey,
     WrongSignature,
     Unavailable,
 }
 
+pub struct Answer {
+    status: StatusLine<'static>,
+    body: String,
+}
+
 impl Refusal {
-    pub fn reply(self, message: &str) -> Response<Vec<u8>> {
-        let (status, exception) = match self {
-            Self::Denied => (StatusCode::BAD_REQUEST, "service#AccessDeniedException"),
-            Self::TooLarge => (StatusCode::BAD_REQUEST, "validate#ValidationException"),
-            Self::MissingSignature => (
-                StatusCode::BAD_REQUEST,
-                "service#MissingAuthenticationTokenException",
-            ),
-            Self::UnknownKey => (
-                StatusCode::BAD_REQUEST,
-                "service#UnrecognizedClientException",
-            ),
-            Self::WrongSignature => (StatusCode::BAD_REQUEST, "service#InvalidSignatureException"),
-            Self::Unavailable => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "service#ServiceUnavailableException",
-            ),
+    #[cold]
+    pub fn answer(self, message: &str) -> Answer {
+        let exception = match self {
+            Self::Denied => "service#AccessDeniedException",
+            Self::Invalid => "validate#ValidationException",
+            Self::MissingSignature => "service#MissingAuthenticationTokenException",
+            Self::UnknownKey => "service#UnrecognizedClientException",
+            Self::WrongSignature => "service#InvalidSignatureException",
+            Self::Unavailable => "service#ServiceUnavailableException",
         };
-        reply(
-            status,
-            &json!({ "__type": format!("com.amazon.coral.{exception}"), "Message": message }),
-        )
+        let (code, reason) = match self {
+            Self::Unavailable => (503, "Service Unavailable"),
+            _ => (400, "Bad Request"),
+        };
+        let body = json!({ "__type": format!("com.amazon.coral.{exception}"), "Message": message });
+        Answer {
+            status: StatusLine { code, reason },
+            body: body.to_string(),
+        }
     }
 }
 
-pub(crate) fn reply(status: StatusCode, body: &Value) -> Response<Vec<u8>> {
-    let body = body.to_string().into_bytes();
-    let checksum = crc32fast::hash(&body);
-    let mut reply = Response::new(body);
-    *reply.status_mut() = status;
-    reply.headers_mut().extend([
-        (CONTENT_TYPE, HeaderValue::from_static(JSON)),
-        (CRC32, checksum.into()),
-        (REQUEST_ID, HeaderValue::from_static("shapegate")),
-    ]);
-    reply
+impl Answer {
+    pub fn success(body: &Value) -> Self {
+        let (code, reason) = (200, "OK");
+        Self {
+            status: StatusLine { code, reason },
+            body: body.to_string(),
+        }
+    }
+
+    pub fn encode(&self, terms: Terms) -> Vec<u8> {
+        let body = self.body.as_bytes();
+        let headers = [
+            ("content-type", JSON),
+            (CRC32, &crc32fast::hash(body).to_string()),
+            ("x-amzn-requestid", "shapegate"),
+        ];
+        let mut reply = Writer::reply(self.status, terms)
+            .headers(headers)
+            .finish(body);
+        if terms.omits_body {
+            reply.truncate(reply.len() - body.len());
+        }
+        reply
+    }
 }

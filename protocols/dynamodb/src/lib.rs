@@ -1,7 +1,6 @@
 //! The DynamoDB wire protocol: HTTP requests to the model, and replies to their cost.
 //!
-//! A [`Session`] per connection judges each request, through its thread's [`Reader`], and meters
-//! the reply. The HTTP server and client are the caller's.
+//! A [`DynamodbSession`] per connection frames and judges each request, and meters the reply.
 
 mod denial;
 mod describe;
@@ -21,16 +20,13 @@ mod syntax;
 mod table;
 #[cfg(test)]
 mod testing;
-pub mod topology;
+mod topology;
 mod upstream;
-pub mod wire;
+mod wire;
 
-pub use denial::Refusal;
-pub use error::Error;
 pub use notation::DynamoDb;
 pub use operation::Service;
 pub use prices::Prices;
-pub use reading::Reader;
-pub use session::{Forward, Session};
+pub use session::{DynamodbSession, Loss, Need, Surroundings, Worker};
 pub use table::Home;
 pub use upstream::Upstream;

@@ -39,7 +39,7 @@ impl Planner {
     }
 
     /// False once the map or what was learned has changed.
-    pub fn is_current(&self, gate: &impl Gate, schemas: &Schemas) -> bool {
+    pub fn is_current(&self, gate: &dyn Gate, schemas: &Schemas) -> bool {
         gate.is_under(&self.policy) && schemas.version() == self.schemas_version
     }
 

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use http::{Method, request};
 use shapegate_policy::{Kind, Policy, Request};
 use shapegate_protocol::{Gate, Permit};
 
@@ -14,14 +13,14 @@ use crate::operation::{Class, Operation};
 use crate::plan::Planner;
 use crate::reply::Bill;
 use crate::upstream::Upstream;
-use crate::wire;
+use crate::wire::{self, RequestHead};
 
 /// What parsing a larger body took is given back, so that one huge request pins no memory.
 const KEPT_BODY_BYTES: usize = 512 * 1024;
 
 /// One thread's buffers for one upstream. Once they have grown, reading allocates nothing.
 pub struct Reader {
-    pub(crate) upstream: Arc<Upstream>,
+    upstream: Arc<Upstream>,
     /// The queries of the last request.
     pub(crate) request: Request,
     document: Document,
@@ -54,13 +53,13 @@ impl Reader {
     }
 
     /// Takes up a reloaded map, and keys that any thread has learned.
-    pub(crate) fn refresh(&mut self, gate: &impl Gate) {
+    pub(crate) fn refresh(&mut self, gate: &dyn Gate) {
         if !self.planner.is_current(gate, &self.upstream.schemas) {
             self.planner = Planner::under(gate.policy(), &self.upstream.schemas);
         }
     }
 
-    pub(crate) fn read(&mut self, head: &request::Parts, body: &[u8], bill: &mut Bill) -> Reading {
+    pub(crate) fn read(&mut self, head: &RequestHead<'_>, body: &[u8], bill: &mut Bill) -> Reading {
         self.request.clear();
         bill.clear();
         let mut reading = Reading::default();
@@ -79,13 +78,13 @@ impl Reader {
 
     fn read_call(
         &mut self,
-        head: &request::Parts,
+        head: &RequestHead<'_>,
         body: &[u8],
         bill: &mut Bill,
         reading: &mut Reading,
     ) -> Result<()> {
         let operation = *reading.operation.insert(wire::operation(head)?);
-        let text = wire::decode(&head.headers, body, wire::MAX_REQUEST_BYTES)?;
+        let text = wire::decode(head, body, wire::MAX_REQUEST_BYTES)?;
         let described = self.read_json(operation, &text, bill, reading);
         if text.len() > KEPT_BODY_BYTES {
             self.document = Document::default();
@@ -136,10 +135,8 @@ impl Reader {
 }
 
 /// DynamoDB answers a bare `GET /` with "healthy".
-fn is_health_check(head: &request::Parts, body: &[u8]) -> bool {
-    head.method == Method::GET
-        && head.uri.path() == "/"
-        && head.uri.query().is_none()
+fn is_health_check(head: &RequestHead<'_>, body: &[u8]) -> bool {
+    (head.line.method, head.line.path) == ("GET", "/")
         && body.is_empty()
-        && !head.headers.contains_key(wire::TARGET)
+        && head.all(wire::TARGET).next().is_none()
 }

@@ -7,8 +7,10 @@ use serde_json::Value;
 use shapegate_policy::yaml::Source;
 use shapegate_policy::{Analysis, Policy, Query, Request};
 
+use crate::reading::Reader;
 use crate::reply::Bill;
-use crate::{DynamoDb, Home, Prices, Reader, Upstream, wire};
+use crate::wire::{JSON, RequestHead, Room};
+use crate::{DynamoDb, Home, Prices, Upstream};
 
 pub fn seeded() -> Config {
     Config {
@@ -18,16 +20,29 @@ pub fn seeded() -> Config {
     }
 }
 
+/// The head of a call, with `more` lines of headers.
+pub fn head_of(operation: &str, more: &str) -> String {
+    let target = format!("X-Amz-Target: DynamoDB_20120810.{operation}");
+    format!("POST / HTTP/1.1\r\nContent-Type: {JSON}\r\n{target}\r\n{more}\r\n")
+}
+
+pub fn with_head<T>(text: impl AsRef<[u8]>, read: impl FnOnce(&RequestHead<'_>) -> T) -> T {
+    let mut room = Room::default();
+    read(
+        &RequestHead::read(text.as_ref(), &mut room)
+            .unwrap()
+            .unwrap(),
+    )
+}
+
 /// Describes a request to an upstream that has learned nothing.
 pub fn describe(policy: &Arc<Policy>, operation: &str, body: &Value) -> (Request, Bill) {
     let upstream = Upstream::new(Home::default(), Prices::default(), false);
     let mut reader = Reader::new(Arc::new(upstream), Arc::clone(policy));
-    let request = http::Request::post("/")
-        .header("content-type", wire::JSON)
-        .header("x-amz-target", format!("DynamoDB_20120810.{operation}"));
-    let (head, ()) = request.body(()).unwrap().into_parts();
     let mut bill = Bill::default();
-    reader.read(&head, body.to_string().as_bytes(), &mut bill);
+    with_head(head_of(operation, ""), |head| {
+        reader.read(head, body.to_string().as_bytes(), &mut bill)
+    });
     (reader.request, bill)
 }
 

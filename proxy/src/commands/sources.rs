@@ -13,10 +13,12 @@ use rustls::pki_types::ServerName;
 use shapegate_policy::recording::Recording;
 use shapegate_policy::yaml::Source;
 use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
 
 use crate::admin::SHAPES_PATH;
 use crate::config::{self, UpstreamTls};
-use crate::net::{Stream, tls};
+use crate::net::tls;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const LARGEST_REPLY: usize = 1 << 30;
@@ -99,16 +101,17 @@ impl Sources {
     }
 }
 
-async fn connect(url: &Uri) -> anyhow::Result<Stream> {
+async fn connect(url: &Uri) -> anyhow::Result<Either<TcpStream, TlsStream<TcpStream>>> {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     let dial = |usual_port| TcpStream::connect((host, url.port_u16().unwrap_or(usual_port)));
     match url.scheme_str() {
-        Some("http") => Ok(Stream::Plain(dial(80).await?)),
+        Some("http") => Ok(Either::Left(dial(80).await?)),
         Some("https") => {
             let connector = tls::connector(&UpstreamTls::default())?;
             let name = ServerName::try_from(host.to_owned())?;
-            let stream = connector.connect(name, dial(443).await?).await?;
-            Ok(Stream::Tls(Box::new(stream.into())))
+            Ok(Either::Right(
+                connector.connect(name, dial(443).await?).await?,
+            ))
         }
         _ => bail!("a SOURCE is a file, or the http:// or https:// URL of a gateway's admin port"),
     }

@@ -1,6 +1,8 @@
 //! The one loop that moves bytes between a client and its upstream, for any [`Session`].
 
+mod alarm;
 mod pump;
+mod uplink;
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -9,11 +11,14 @@ use std::time::{Duration, Instant};
 
 use shapegate_protocol::{Hangup, Lanes, Session};
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::time::{Sleep, sleep_until, timeout};
+use tokio::time::timeout;
+
+pub use uplink::{Change, Sides, Uplink};
 
 use crate::log;
 use crate::net::Stream;
 use crate::server::{Client, Server};
+use alarm::Alarm;
 use pump::Pump;
 
 /// A client that does not read its denials is not read either.
@@ -22,19 +27,20 @@ const MOST_UNREAD_REPLIES: usize = 1 << 20;
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// Runs a connection to its end.
-pub async fn relay(mut client: Client, mut upstream: Stream, mut session: impl Session) {
+pub async fn relay<S: Session>(mut client: Client, mut uplink: impl Uplink<S>, mut session: S) {
     let server = &*client.upstream.server;
     let mut relay = Relay {
         server,
         client: &mut client.stream,
-        upstream: &mut upstream,
+        uplink: &mut uplink,
         session: &mut session,
         lanes: Lanes::default(),
         requests: Pump::default(),
         replies: Pump::default(),
         handshake_ends: Some(Instant::now() + server.limits.handshake_timeout.0),
         client_left_at: None,
-        timer: None,
+        has_deadline: false,
+        alarm: Alarm::default(),
     };
     // Polled once, to be woken. After that a flag is enough, and costs no shared lock.
     let mut draining = pin!(server.draining());
@@ -55,56 +61,74 @@ pub async fn relay(mut client: Client, mut upstream: Stream, mut session: impl S
     let _ = Box::pin(timeout(FAREWELL, relay.farewell())).await;
 }
 
-struct Relay<'a, S> {
+struct Relay<'a, S, U> {
     server: &'a Server,
     client: &'a mut Stream,
-    upstream: &'a mut Stream,
+    uplink: &'a mut U,
     session: &'a mut S,
     lanes: Lanes,
     requests: Pump,
     replies: Pump,
     handshake_ends: Option<Instant>,
     client_left_at: Option<Instant>,
-    /// Exists only while something has a deadline.
-    timer: Option<Pin<Box<Sleep>>>,
+    /// Whether the session had a time to be woken at, which may have come.
+    has_deadline: bool,
+    alarm: Alarm,
 }
 
-impl<S: Session> Relay<'_, S> {
+impl<S: Session, U: Uplink<S>> Relay<'_, S, U> {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Hangup>> {
         self.requests.wake();
         self.replies.wake();
-        let mut is_due = false;
+        let mut is_due = self.has_deadline;
         loop {
             let (server, lanes) = (self.server, &mut self.lanes);
-            let mut arrived =
-                self.replies
-                    .read(cx, self.upstream, &mut lanes.replies, &server.reply_budget);
+            let (requests, replies) = (&mut self.requests, &mut self.replies);
+            let upstream = self.uplink.stream();
+            is_due |= replies.read(cx, upstream, &mut lanes.replies, &server.reply_budget);
             if lanes.replies.backlog() <= MOST_UNREAD_REPLIES
                 && !(server.takes_no_more() && lanes.requests.expected() == 0)
             {
-                arrived |= self.requests.read(
-                    cx,
-                    self.client,
-                    &mut lanes.requests,
-                    &server.request_budget,
-                );
+                let client = Some(&mut *self.client);
+                is_due |= requests.read(cx, client, &mut lanes.requests, &server.request_budget);
             }
-            if arrived || is_due {
+            if is_due {
                 self.session.advance(lanes, Instant::now())?;
             }
-            let sent = self.requests.write(cx, self.upstream, &mut lanes.requests)
-                | self.replies.write(cx, self.client, &mut lanes.replies);
-            if arrived || sent || is_due {
-                is_due = false;
-                continue;
+            let mut has_moved = std::mem::take(&mut is_due) | self.tend_uplink(cx);
+            if let Some(upstream) = self.uplink.stream() {
+                has_moved |= self.requests.write(cx, upstream, &mut self.lanes.requests);
             }
-            if self.is_finished(cx) {
-                return Poll::Ready(Ok(()));
+            has_moved |= self.replies.write(cx, self.client, &mut self.lanes.replies);
+            if !has_moved {
+                break;
             }
-            is_due = self.poll_deadlines(cx)?;
-            if !is_due {
-                return Poll::Pending;
+        }
+        self.requests.rest(&mut self.lanes.requests);
+        self.replies.rest(&mut self.lanes.replies);
+        if self.is_finished(cx) {
+            return Poll::Ready(Ok(()));
+        }
+        self.watch_deadlines(cx)?;
+        Poll::Pending
+    }
+
+    /// True if there may be bytes to move again.
+    #[inline]
+    fn tend_uplink(&mut self, cx: &mut Context<'_>) -> bool {
+        let sides = Sides {
+            client_closed: self.requests.source_closed,
+            upstream_closed: self.replies.source_closed,
+            all_sent: self.requests.is_flushed(&self.lanes.requests),
+        };
+        match self.uplink.tend(cx, self.session, &mut self.lanes, sides) {
+            Change::None => false,
+            Change::Stream => {
+                self.requests.change_sink();
+                self.replies.change_source();
+                true
             }
+            Change::End => !std::mem::replace(&mut self.replies.source_closed, true),
         }
     }
 
@@ -126,9 +150,8 @@ impl<S: Session> Relay<'_, S> {
             if self.session.is_between_requests() && is_delivered || self.replies.sink_closed {
                 return true;
             }
-            if self.client_left_at.is_none()
-                && Pin::new(&mut *self.upstream).poll_shutdown(cx).is_ready()
-            {
+            let shut = |upstream: &mut Stream| Pin::new(upstream).poll_shutdown(cx).is_ready();
+            if self.client_left_at.is_none() && self.uplink.stream().is_none_or(shut) {
                 self.client_left_at = Some(Instant::now());
             }
         }
@@ -139,50 +162,61 @@ impl<S: Session> Relay<'_, S> {
             && is_delivered
     }
 
-    /// Ends the connection if a peer has overstayed. True if it is time to look again.
+    /// Ends the connection if a peer has overstayed, or else sees to it that this is asked again.
     #[inline]
-    fn poll_deadlines(&mut self, cx: &mut Context<'_>) -> Result<bool, Hangup> {
+    fn watch_deadlines(&mut self, cx: &mut Context<'_>) -> Result<(), Hangup> {
         self.handshake_ends
             .take_if(|_| self.session.is_established());
+        let waits = [
+            self.requests.stalled_since(&self.lanes.requests),
+            self.replies.stalled_since(&self.lanes.replies),
+            self.client_left_at,
+        ];
+        let wake_at = self.session.wake_at();
+        self.has_deadline = wake_at.is_some();
+        if wake_at.is_none() && self.handshake_ends.is_none() && waits.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        self.set_alarm(cx, waits, wake_at)
+    }
+
+    #[cold]
+    fn set_alarm(
+        &mut self,
+        cx: &mut Context<'_>,
+        waits: [Option<Instant>; 3],
+        wake_at: Option<Instant>,
+    ) -> Result<(), Hangup> {
         let patience = self.server.limits.message_timeout.0;
-        let after = |start: Option<Instant>| start.map(|start| start + patience);
+        let [request, reply, close] = waits.map(|since| since.map(|since| since + patience));
         let limits = [
             (
                 self.handshake_ends,
                 Hangup::Client("did not complete a handshake in time"),
             ),
             (
-                after(self.requests.stalled_since(&self.lanes.requests)),
+                request,
                 Hangup::Client("stalled in the middle of a request"),
             ),
             (
-                after(self.replies.stalled_since(&self.lanes.replies)),
+                reply,
                 Hangup::Upstream("or the client stalled in the middle of a reply"),
             ),
             (
-                after(self.client_left_at),
+                close,
                 Hangup::Upstream("did not close after the client had"),
             ),
         ];
-        let wake_at = self.session.wake_at();
-        let Some(earliest) = limits.iter().filter_map(|(at, _)| *at).chain(wake_at).min() else {
-            self.timer = None;
-            return Ok(false);
-        };
-        let timer = self
-            .timer
-            .get_or_insert_with(|| Box::pin(sleep_until(earliest.into())));
-        if timer.deadline() != earliest.into() {
-            timer.as_mut().reset(earliest.into());
+        let now = Instant::now();
+        let has_passed = |at: Option<Instant>| at.is_some_and(|at| at <= now);
+        if let Some((_, hangup)) = limits.iter().find(|(at, _)| has_passed(*at)) {
+            return Err(*hangup);
         }
-        if timer.as_mut().poll(cx).is_pending() {
-            return Ok(false);
+        match limits.iter().filter_map(|(at, _)| *at).chain(wake_at).min() {
+            Some(earliest) if earliest > now => self.alarm.wake_by(cx, earliest),
+            _ => cx.waker().wake_by_ref(),
         }
-        self.timer = None;
-        limits
-            .iter()
-            .find(|(at, _)| *at == Some(earliest))
-            .map_or(Ok(true), |(_, hangup)| Err(*hangup))
+        Ok(())
     }
 
     /// Sends what is queued, and closes so that it arrives: closing with bytes unread would reset
@@ -194,8 +228,11 @@ impl<S: Session> Relay<'_, S> {
         );
         (self.lanes, self.requests, self.replies) = Default::default();
         let to_upstream = async {
-            self.upstream.write_all(&requests).await?;
-            self.upstream.shutdown().await
+            if let Some(upstream) = self.uplink.stream() {
+                upstream.write_all(&requests).await?;
+                upstream.shutdown().await?;
+            }
+            Ok(())
         };
         let to_client = async {
             self.client.write_all(&replies).await?;

@@ -8,7 +8,6 @@ use std::time::Instant;
 
 use shapegate_protocol::Lane;
 use tokio::io::AsyncWrite;
-use tokio_util::io::poll_read_buf;
 
 use crate::net::{Budget, Reservation, Stream};
 
@@ -52,40 +51,61 @@ impl Pump {
         self.source_is_dry = false;
     }
 
+    pub fn change_source(&mut self) {
+        (self.source_closed, self.source_is_dry) = (false, false);
+    }
+
+    pub fn change_sink(&mut self) {
+        (self.sink_closed, self.needs_flush) = (false, false);
+    }
+
     /// Reads once, unless earlier bytes still wait for the sink. True if any arrived.
     #[inline]
     pub fn read(
         &mut self,
         cx: &mut Context<'_>,
-        source: &mut Stream,
+        source: Option<&mut Stream>,
         lane: &mut Lane,
         budget: &Arc<Budget>,
     ) -> bool {
         if self.source_is_dry || self.source_closed || lane.backlog() > 0 {
             return false;
         }
-        let expected = lane.expected();
-        let input = lane.input();
-        if input.capacity() == 0 {
-            *input = SPARES
-                .with_borrow_mut(Vec::pop)
-                .unwrap_or_else(|| Vec::with_capacity(BUFFER));
-        } else if !self.make_room(cx, input, expected, budget) {
-            return false;
-        }
-        let count = match poll_read_buf(Pin::new(source), cx, input) {
-            Poll::Ready(result) => result.unwrap_or_default(),
-            Poll::Pending => {
-                self.source_is_dry = true;
-                if input.is_empty() {
-                    spare(std::mem::take(input));
-                }
+        if let Some(source) = source
+            && source.poll_readable(cx).is_ready()
+        {
+            let expected = lane.expected();
+            let input = lane.input();
+            if input.capacity() == 0 {
+                *input = buffer();
+            } else if input.len() == input.capacity() && !self.grow(cx, input, expected, budget) {
                 return false;
             }
-        };
-        self.source_closed = count == 0;
-        self.note_progress(count, expected > 0 && input.len() >= expected);
-        count > 0
+            if let Poll::Ready(result) = source.poll_append(cx, input) {
+                let count = result.unwrap_or_default();
+                self.source_closed = count == 0;
+                self.note_progress(count, expected > 0 && input.len() >= expected);
+                return count > 0;
+            }
+        }
+        self.source_is_dry = true;
+        false
+    }
+
+    /// Gives back the memory that the lane has no use for while it waits.
+    #[inline]
+    pub fn rest(&mut self, lane: &mut Lane) {
+        if lane.backlog() > 0 {
+            return;
+        }
+        let expected = lane.expected();
+        let input = lane.input();
+        if input.capacity() > BUFFER && input.len().max(expected) <= BUFFER {
+            self.shrink(input);
+        }
+        if input.is_empty() && input.capacity() == BUFFER {
+            spare(std::mem::take(input));
+        }
     }
 
     /// Writes as much as the sink takes. True if that was anything.
@@ -122,7 +142,7 @@ impl Pump {
         let is_under_way = match self.room {
             Room::Usual => lane.expected() > 0 && self.source_is_dry,
             Room::Awaited(_) => false,
-            Room::Reserved { .. } => lane.expected() > 0 || lane.backlog() > 0,
+            Room::Reserved { .. } => true,
         };
         if !is_under_way {
             self.progress = None;
@@ -140,23 +160,27 @@ impl Pump {
         });
     }
 
-    /// Grows or shrinks the buffer to suit the message in it. False if nothing can be read now.
-    #[inline]
-    fn make_room(
+    /// Gives back the memory of a large message.
+    #[cold]
+    fn shrink(&mut self, input: &mut Vec<u8>) {
+        let mut small = buffer();
+        small.extend_from_slice(input);
+        (*input, self.room) = (small, Room::Usual);
+    }
+
+    /// Makes room for the rest of a message. False if nothing can be read now.
+    ///
+    /// Only a full buffer grows, so a declared size alone earns no memory.
+    #[cold]
+    fn grow(
         &mut self,
         cx: &mut Context<'_>,
         input: &mut Vec<u8>,
         expected: usize,
         budget: &Arc<Budget>,
     ) -> bool {
-        if input.capacity() > BUFFER && input.len().max(expected) <= BUFFER {
-            let mut small = Vec::with_capacity(BUFFER);
-            small.extend_from_slice(input);
-            (*input, self.room) = (small, Room::Usual);
-        }
-        // A declared size earns no memory until the usual buffer has really been filled.
-        if input.len() < input.capacity() || expected <= input.len() {
-            return input.len() < input.capacity();
+        if expected <= input.len() {
+            return false;
         }
         // A session that learns the size bit by bit must not cause a copy for each bit.
         let wanted = expected.max(input.len() + input.len() / 2);
@@ -175,6 +199,12 @@ impl Pump {
         };
         true
     }
+}
+
+#[inline]
+fn buffer() -> Vec<u8> {
+    let spare = SPARES.with_borrow_mut(Vec::pop);
+    spare.unwrap_or_else(|| Vec::with_capacity(BUFFER))
 }
 
 #[inline]

@@ -43,8 +43,8 @@ pub struct Server {
     pub request_budget: Arc<Budget>,
     pub reply_budget: Arc<Budget>,
     pub reloads: Reloads,
-    /// The control thread, for work that belongs to no connection.
-    pub control: Handle,
+    /// The control thread.
+    control: Handle,
     workers: Workers,
     is_ready: AtomicBool,
     is_draining: AtomicBool,
@@ -74,6 +74,14 @@ impl Server {
     /// all threads share, so a busy task polls it once and then reads the flag.
     pub async fn draining(&self) {
         self.drain.cancelled().await;
+    }
+
+    /// Runs work that dials, and belongs to no client, on a worker thread.
+    pub fn spawn<F: Future<Output = ()> + 'static>(
+        &self,
+        work: impl FnOnce() -> F + Send + 'static,
+    ) {
+        self.workers.spawn_aside(work);
     }
 
     async fn stop(&self) {

@@ -23,6 +23,7 @@ use crate::gate::{Orders, Post, ThreadGate};
 use crate::net::tls::Tls;
 use crate::net::{self, Stream};
 use crate::recorder::Recorder;
+use crate::runtime::Socket;
 use crate::{engines, log};
 
 pub struct Upstream {
@@ -103,7 +104,7 @@ impl Upstream {
         Ok(bound)
     }
 
-    /// Connects to one node of the database. A failure is logged with the address.
+    /// Connects a worker thread to one node of the database. A failure is logged with the address.
     pub async fn dial(&self, address: &Address) -> io::Result<Stream> {
         // Boxed, so that a connection does not carry the room for a handshake all its life.
         let connecting = Box::pin(timeout(
@@ -134,7 +135,7 @@ impl Upstream {
     }
 
     async fn connect(&self, address: &Address) -> io::Result<Stream> {
-        let stream = TcpStream::connect((address.host.as_str(), address.port)).await?;
+        let stream = net::connect(address).await?;
         net::spare_descriptors(&stream)?;
         net::tune(&stream)?;
         let tls = self.tls.load_full();
@@ -191,7 +192,7 @@ impl Upstream {
     }
 
     async fn greet(&self, stream: std::net::TcpStream) -> io::Result<Stream> {
-        let stream = TcpStream::from_std(stream)?;
+        let stream = Socket::adopt(stream)?;
         net::tune(&stream)?;
         Ok(match &self.tls.load_full().acceptor {
             Some(acceptor) => Stream::Tls(Box::new(acceptor.accept(stream).await?.into())),

@@ -1,11 +1,14 @@
 //! The threads that connections live on. Each has its own runtime, and no work moves between them.
 
-use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use std::{io, thread};
 
-use tokio::runtime::{self, LocalOptions};
+use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use crate::runtime::{self, Runtime};
 
 /// Ample for the deepest nesting that any protocol admits, also in a debug build.
 const STACK_BYTES: usize = 16 << 20;
@@ -19,22 +22,24 @@ struct Worker {
 
 impl Workers {
     pub fn start(threads: usize) -> io::Result<Self> {
+        let clock = start_clock()?;
         let start = |number| {
             let (jobs, mut inbox) = unbounded_channel::<Box<dyn FnOnce() + Send>>();
-            let (started, start) = mpsc::channel();
-            let thread = std::thread::Builder::new().name(format!("worker-{number}"));
+            let (clock, (started, start)) = (clock.clone(), mpsc::channel());
+            let thread = thread::Builder::new().name(format!("worker-{number}"));
             thread.stack_size(STACK_BYTES).spawn(move || {
-                // A `LocalSet` would put a second scheduler behind each wake-up.
-                let mut builder = runtime::Builder::new_current_thread();
-                match builder.enable_all().build_local(LocalOptions::default()) {
-                    Ok(runtime) => runtime.block_on(async {
-                        let _ = started.send(Ok(()));
-                        while let Some(job) = inbox.recv().await {
-                            job();
-                        }
-                    }),
-                    Err(error) => _ = started.send(Err(error)),
-                }
+                let runtime = match Runtime::new() {
+                    Ok(runtime) => runtime,
+                    Err(error) => return started.send(Err(error)),
+                };
+                started.send(Ok(()))?;
+                let _for_timers = clock.enter();
+                runtime::spawn(async move {
+                    while let Some(job) = inbox.recv().await {
+                        job();
+                    }
+                });
+                runtime.run()
             })?;
             start.recv().map_err(io::Error::other)??;
             Ok(Worker {
@@ -62,15 +67,44 @@ impl Workers {
             return;
         };
         let counted = worker.connections.add();
-        let job = move || {
-            tokio::task::spawn_local(async move {
-                connection().await;
-                drop(counted);
-            });
-        };
-        // A worker outlives its sender.
-        let _ = worker.jobs.send(Box::new(job));
+        worker.spawn(async move || {
+            connection().await;
+            drop(counted);
+        });
     }
+
+    /// Runs a task that is no connection.
+    pub fn spawn_aside<F: Future<Output = ()> + 'static>(
+        &self,
+        task: impl FnOnce() -> F + Send + 'static,
+    ) {
+        if let Some(worker) = self.0.first() {
+            worker.spawn(task);
+        }
+    }
+}
+
+impl Worker {
+    fn spawn<F: Future<Output = ()> + 'static>(&self, task: impl FnOnce() -> F + Send + 'static) {
+        // A worker outlives its sender.
+        let _ = self.jobs.send(Box::new(move || runtime::spawn(task())));
+    }
+}
+
+/// The thread that keeps the workers' timers and looks up their names. A timer of their own would
+/// be set and cancelled in the kernel at each wait for a socket.
+fn start_clock() -> io::Result<Handle> {
+    let clock = Builder::new_current_thread().enable_time().build()?;
+    let handle = clock.handle().clone();
+    // A new timer wakes the thread only if it is the earliest, which this tick makes rare.
+    let ticks = async {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    let thread = thread::Builder::new().name("clock".to_owned());
+    thread.spawn(move || clock.block_on(ticks))?;
+    Ok(handle)
 }
 
 /// A count of things that are alive.

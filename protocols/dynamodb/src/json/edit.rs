@@ -31,10 +31,13 @@ pub fn without_member(object: &[u8], name: &str) -> Result<Vec<u8>> {
 /// The object with its member called `name` set to the string `value`. Neither is escaped.
 pub fn with_member(object: &[u8], name: &str, value: &str) -> Result<Vec<u8>> {
     let mut object = without_member(object, name)?;
-    let mut cursor = Cursor::new(&object);
-    cursor.expect(b'{')?;
-    let comma = if cursor.peek() == Some(b'}') { "" } else { "," };
-    let at = cursor.position();
-    object.splice(at..at, format!(r#""{name}":"{value}"{comma}"#).into_bytes());
+    // It goes last, so that the hash of all that is before it can be used again.
+    let end = object.trim_ascii_end().len().saturating_sub(1);
+    let is_empty = object[..end].trim_ascii() == b"{";
+    let comma = if is_empty { "" } else { "," };
+    object.splice(
+        end..end,
+        format!(r#"{comma}"{name}":"{value}""#).into_bytes(),
+    );
     Ok(object)
 }

@@ -1,6 +1,5 @@
 //! What an error from DynamoDB means.
 
-use http::StatusCode;
 use memchr::memmem;
 use shapegate_policy::usage::ErrorClass;
 
@@ -16,7 +15,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn of_reply(status: StatusCode, body: &[u8]) -> Self {
+    pub fn of_reply(status: u16, body: &[u8]) -> Self {
         let mut exception: &[u8] = b"";
         let mut throttled_member = false;
         // Whatever comes before a fault in the body still counts.
@@ -32,7 +31,7 @@ impl Failure {
             Ok(())
         });
         let name = memmem::rfind(exception, b"#").map_or(exception, |at| &exception[at + 1..]);
-        match status.as_u16() {
+        match status {
             429 => Self::Throttled,
             500.. => Self::Unavailable,
             _ if throttled_member => Self::Throttled,

@@ -5,8 +5,6 @@ mod failure;
 #[cfg(test)]
 mod tests;
 
-use http::StatusCode;
-
 pub use bill::Bill;
 pub use failure::Failure;
 
@@ -31,8 +29,8 @@ pub struct Reply<'a> {
 
 impl<'a> Reply<'a> {
     /// Settles `bill`. A body that cannot be read leaves it at what the request alone implies.
-    pub fn read(status: StatusCode, body: &'a [u8], bill: &mut Bill) -> Self {
-        if !status.is_success() {
+    pub fn read(status: u16, body: &'a [u8], bill: &mut Bill) -> Self {
+        if status >= 300 {
             let failure = Failure::of_reply(status, body);
             if failure != Failure::Condition {
                 bill.clear();

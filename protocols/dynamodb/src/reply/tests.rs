@@ -13,8 +13,7 @@ fn settle(
 ) -> (Vec<f64>, u64, Option<Failure>) {
     let (_, mut bill) = describe(&Default::default(), operation, &request);
     let body = reply.to_string();
-    let Reply { rows, failure, .. } =
-        Reply::read(status.try_into().unwrap(), body.as_bytes(), &mut bill);
+    let Reply { rows, failure, .. } = Reply::read(status, body.as_bytes(), &mut bill);
     let expected = if reply.get("ConsumedCapacity").is_some() {
         Source::Measured
     } else {

@@ -1,6 +1,6 @@
 //! The `Authorization` header of Signature Version 4.
 
-use http::HeaderValue;
+use crate::wire::RequestHead;
 
 pub struct Authorization<'a> {
     pub key_id: &'a str,
@@ -10,8 +10,10 @@ pub struct Authorization<'a> {
 }
 
 impl<'a> Authorization<'a> {
-    pub fn parse(header: &'a HeaderValue) -> Option<Self> {
-        let fields = header.to_str().ok()?.strip_prefix("AWS4-HMAC-SHA256 ")?;
+    pub fn of(head: &RequestHead<'a>) -> Option<Self> {
+        let fields = head
+            .text("authorization")?
+            .strip_prefix("AWS4-HMAC-SHA256 ")?;
         let field = |name| {
             fields
                 .split(',')
@@ -30,6 +32,6 @@ impl<'a> Authorization<'a> {
     pub fn signs(&self, header: &str) -> bool {
         self.signed_headers
             .split(';')
-            .any(|signed| signed == header)
+            .any(|signed| signed.eq_ignore_ascii_case(header))
     }
 }

@@ -5,6 +5,7 @@ mod authorization;
 mod tests;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
@@ -13,15 +14,17 @@ use aws_sigv4::http_request::{
     self, SignableBody, SignableRequest, SigningInstructions, SigningSettings,
 };
 use aws_sigv4::sign::v4;
-use http::header::{AUTHORIZATION, HOST};
-use http::request;
+
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use ring::digest::{Context, SHA256};
 use subtle::ConstantTimeEq;
 
 pub(crate) use authorization::Authorization;
 
 use crate::denial::Refusal;
+use crate::operation::Service;
+use crate::wire::{RequestHead, TARGET, Writer, is_among};
 
 /// How far a signature's time may be from the gateway's. It bounds the replay of a request.
 const CLOCK_WINDOW: Duration = Duration::from_secs(300);
@@ -44,13 +47,32 @@ pub struct Verifier {
     keys: HashMap<String, Credentials>,
 }
 
+/// All that re-signing one request takes.
+pub struct Keys<'a> {
+    pub verifier: Arc<Verifier>,
+    /// The gateway's own.
+    pub credentials: Arc<Credentials>,
+    /// The `Host` of each of [`Service::ALL`].
+    pub hosts: &'a [String; 3],
+    pub now: SystemTime,
+}
+
 /// Proof that a request's signature was checked. Signing needs one.
-pub struct Verified<'a> {
-    region: &'a str,
+pub(crate) struct Verified<'a> {
+    keys: &'a Keys<'a>,
+    head: &'a RequestHead<'a>,
+    body: HashedBody<'a>,
+}
+
+/// A body with the hash of all but its closing brace, which is where the gateway adds to it.
+struct HashedBody<'a> {
+    bytes: &'a [u8],
+    start: &'a [u8],
+    of_start: Context,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unverified {
+pub(crate) enum Unverified {
     #[error("the request has no Signature Version 4 in its Authorization and X-Amz-Date headers")]
     Unsigned,
     #[error("the access key is not one of the gateway's")]
@@ -79,85 +101,84 @@ impl Verifier {
             keys: keys.into_iter().map(credentials).collect(),
         }
     }
+}
 
+impl Keys<'_> {
     /// Checks the signature against the body as it came, whatever hash a header claims for it.
-    pub fn verify(
-        &self,
-        head: &request::Parts,
-        body: &[u8],
-        now: SystemTime,
-    ) -> Result<Verified<'_>, Unverified> {
-        let claim = head
-            .headers
-            .get(AUTHORIZATION)
-            .and_then(Authorization::parse);
-        let (claim, time) = claim.zip(signing_time(head)).ok_or(Unverified::Unsigned)?;
-        let key = self.keys.get(claim.key_id).ok_or(Unverified::UnknownKey)?;
-        if !(claim.signs("host") && claim.signs("x-amz-target") && head.headers.contains_key(HOST))
-        {
+    pub(crate) fn verify<'a>(
+        &'a self,
+        head: &'a RequestHead<'a>,
+        body: &'a [u8],
+    ) -> Result<Verified<'a>, Unverified> {
+        let Verifier { region, keys } = &*self.verifier;
+        let (claim, time) =
+            (Authorization::of(head).zip(signing_time(head))).ok_or(Unverified::Unsigned)?;
+        let key = keys.get(claim.key_id).ok_or(Unverified::UnknownKey)?;
+        if !(claim.signs("host") && claim.signs(TARGET) && head.text("host").is_some()) {
             return Err(Unverified::Uncovered);
         }
-        if claim.region != self.region {
+        if claim.region != region {
             return Err(Unverified::Region);
         }
-        if now
-            .duration_since(time)
-            .unwrap_or_else(|ahead| ahead.duration())
-            > CLOCK_WINDOW
-        {
+        let skew = self.now.duration_since(time);
+        if skew.unwrap_or_else(|ahead| ahead.duration()) > CLOCK_WINDOW {
             return Err(Unverified::Expired);
         }
-        let expected = sign(
+        let hashed = HashedBody::new(body);
+        let signed = head.headers().filter(|(name, _)| claim.signs(name));
+        let expected = sign(head, signed, hashed.hash_of(body), key, region, time);
+        let expected = expected.ok_or(Unverified::Mismatch)?;
+        let matches = (expected.signature().as_bytes()).ct_eq(claim.signature.as_bytes());
+        if !bool::from(matches) {
+            return Err(Unverified::Mismatch);
+        }
+        Ok(Verified {
+            keys: self,
             head,
-            |name| claim.signs(name),
-            body,
-            key,
-            &self.region,
-            time,
-        );
-        expected
-            .filter(|expected| {
-                expected
-                    .signature()
-                    .as_bytes()
-                    .ct_eq(claim.signature.as_bytes())
-                    .into()
-            })
-            .map(|_| Verified {
-                region: &self.region,
-            })
-            .ok_or(Unverified::Mismatch)
+            body: hashed,
+        })
     }
 }
 
 impl Verified<'_> {
-    /// Addresses the request to `host` and signs it, with an uncompressed `body`, as the gateway.
-    /// Gives `None` if the headers or credentials cannot be signed.
-    pub fn sign(
-        self,
-        head: &mut request::Parts,
-        host: &str,
-        body: &[u8],
-        credentials: &Credentials,
-        now: SystemTime,
-    ) -> Option<()> {
+    /// The request, addressed to `service` and signed as the gateway. A changed body is not
+    /// compressed. Gives `None` if the headers or credentials cannot be signed.
+    pub fn sign(self, service: Service, changed_body: Option<&[u8]>) -> Option<Vec<u8>> {
+        let Self { keys, head, body } = self;
+        let bytes = changed_body.unwrap_or(body.bytes);
         let kept = head
-            .headers
-            .iter()
-            .filter(|(name, _)| KEPT_HEADERS.contains(&name.as_str()));
-        head.headers = kept
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        head.headers.insert(HOST, host.try_into().ok()?);
-        let signed = |name: &str| matches!(name, "content-type" | "host" | "x-amz-target");
-        let signature = sign(head, signed, body, credentials, self.region, now)?;
-        for (name, value) in signature.output().headers() {
-            head.headers.insert(
-                http::HeaderName::try_from(name).ok()?,
-                value.try_into().ok()?,
-            );
+            .headers()
+            .filter(|(name, _)| is_among(name, &KEPT_HEADERS));
+        let headers = kept.chain([("host", keys.hosts[service as usize].as_bytes())]);
+        let is_signed = |(name, _): &(&str, _)| is_among(name, &["content-type", "host", TARGET]);
+        let (signed, hash) = (headers.clone().filter(is_signed), body.hash_of(bytes));
+        let region = &keys.verifier.region;
+        let signature = sign(head, signed, hash, &keys.credentials, region, keys.now)?;
+        let writer = Writer::request(head).headers(headers);
+        Some(writer.headers(signature.output().headers()).finish(bytes))
+    }
+}
+
+impl<'a> HashedBody<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        let start = &bytes[..bytes.len().saturating_sub(1)];
+        let mut of_start = Context::new(&SHA256);
+        of_start.update(start);
+        Self {
+            bytes,
+            start,
+            of_start,
         }
-        Some(())
+    }
+
+    /// In hex. It is quick for any body that starts as this one does.
+    fn hash_of(&self, body: &[u8]) -> String {
+        let (mut hash, rest) = match body.strip_prefix(self.start) {
+            Some(rest) => (self.of_start.clone(), rest),
+            None => (Context::new(&SHA256), body),
+        };
+        hash.update(rest);
+        hex::encode(hash.finish())
     }
 }
 
@@ -171,33 +192,27 @@ impl Unverified {
     }
 }
 
-fn signing_time(head: &request::Parts) -> Option<SystemTime> {
-    let time =
-        DateTime::strptime("%Y%m%dT%H%M%SZ", head.headers.get("x-amz-date")?.as_bytes()).ok()?;
+fn signing_time(head: &RequestHead<'_>) -> Option<SystemTime> {
+    let time = DateTime::strptime("%Y%m%dT%H%M%SZ", head.text("x-amz-date")?).ok()?;
     TimeZone::UTC.to_timestamp(time).ok()?.try_into().ok()
 }
 
-fn sign(
-    head: &request::Parts,
-    is_signed: impl Fn(&str) -> bool,
-    body: &[u8],
+fn sign<'a>(
+    head: &RequestHead<'_>,
+    headers: impl Iterator<Item = (&'a str, &'a [u8])>,
+    body_hash: String,
     credentials: &Credentials,
     region: &str,
     time: SystemTime,
 ) -> Option<SigningOutput<SigningInstructions>> {
-    let signed = head
-        .headers
-        .iter()
-        .filter(|(name, _)| is_signed(name.as_str()));
-    let headers: Vec<_> = signed
-        .map(|(name, value)| Some((name.as_str(), str::from_utf8(value.as_bytes()).ok()?)))
+    let headers: Vec<_> = headers
+        .map(|(name, value)| Some((name, str::from_utf8(value).ok()?)))
         .collect::<Option<_>>()?;
-    let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
     let request = SignableRequest::new(
-        head.method.as_str(),
-        path,
+        head.line.method,
+        head.line.path,
         headers.into_iter(),
-        SignableBody::Bytes(body),
+        SignableBody::Precomputed(body_hash),
     );
     let mut settings = SigningSettings::default();
     settings.excluded_headers = None;

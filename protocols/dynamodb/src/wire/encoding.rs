@@ -4,23 +4,20 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use flate2::read::MultiGzDecoder;
-use http::HeaderMap;
-use http::header::CONTENT_ENCODING;
 
+use super::head::Head;
 use crate::error::{Error, Result};
 
 /// The body as JSON text, which may not be longer than `limit`.
-pub fn decode<'a>(headers: &HeaderMap, body: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>> {
-    let mut encodings = headers
-        .get_all(CONTENT_ENCODING)
-        .iter()
-        .map(|value| value.as_bytes());
-    match (encodings.next(), encodings.next()) {
-        (None, _) => Ok(Cow::Borrowed(body)),
-        (Some(only), None) if only.eq_ignore_ascii_case(b"identity") => Ok(Cow::Borrowed(body)),
-        (Some(only), None) if only.eq_ignore_ascii_case(b"gzip") => {
-            inflate(body, limit).map(Cow::Owned)
-        }
+pub fn decode<'a, Line>(
+    head: &Head<'_, Line>,
+    body: &'a [u8],
+    limit: usize,
+) -> Result<Cow<'a, [u8]>> {
+    match head.single("content-encoding") {
+        Ok(None) => Ok(Cow::Borrowed(body)),
+        Ok(Some(it)) if it.eq_ignore_ascii_case(b"identity") => Ok(Cow::Borrowed(body)),
+        Ok(Some(it)) if it.eq_ignore_ascii_case(b"gzip") => inflate(body, limit).map(Cow::Owned),
         _ => Err(Error::ContentEncoding),
     }
 }
@@ -41,6 +38,7 @@ mod tests {
     use flate2::{Compression, read::GzEncoder};
 
     use super::*;
+    use crate::testing::with_head;
 
     fn gzip(text: &[u8]) -> Vec<u8> {
         let mut compressed = Vec::new();
@@ -51,8 +49,8 @@ mod tests {
     }
 
     fn decoded(encoding: &str, body: &[u8]) -> Result<Vec<u8>> {
-        let headers = HeaderMap::from_iter([(CONTENT_ENCODING, encoding.parse().unwrap())]);
-        decode(&headers, body, 100).map(Cow::into_owned)
+        let text = format!("POST / HTTP/1.1\r\nContent-Encoding: {encoding}\r\n\r\n");
+        with_head(text, |head| decode(head, body, 100).map(Cow::into_owned))
     }
 
     #[test]

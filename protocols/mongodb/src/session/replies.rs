@@ -121,10 +121,7 @@ impl MongodbSession {
         };
         inflater.release();
         match replacement {
-            Some(bytes) => {
-                lanes.replies.discard(header.length);
-                lanes.replies.inject(&bytes);
-            }
+            Some(bytes) => lanes.replies.replace(header.length, bytes),
             None => lanes.replies.pass(header.length),
         }
         Ok(true)

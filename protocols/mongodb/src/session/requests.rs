@@ -64,10 +64,7 @@ impl MongodbSession {
                 self.send_probe(&mut lanes.requests, now);
                 return Ok(false);
             }
-            Fate::Replace(frame) => {
-                lanes.requests.discard(header.length);
-                lanes.requests.inject(&frame);
-            }
+            Fate::Replace(frame) => lanes.requests.replace(header.length, frame),
             Fate::Refuse { abort, refusal } => {
                 lanes.requests.discard(header.length);
                 match abort {

@@ -57,7 +57,9 @@ pub(super) async fn start(upstream: &Arc<Upstream>) -> anyhow::Result<String> {
         surveyor: Surveyor::new(seeds.clone()),
     });
     let public = deployment.listen_for_seeds(&seeds)?;
-    tokio::spawn(async move { deployment.surveyed().await });
+    upstream
+        .server
+        .spawn(async move || deployment.surveyed().await);
 
     let hosts: Vec<_> = public.iter().map(Address::to_string).collect();
     let options: Vec<_> = options

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use shapegate_mongodb::topology::Survey;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Mutex;
-use tokio::task::JoinSet;
+
 use tokio::time::timeout;
 
 use super::Deployment;
@@ -57,15 +58,17 @@ impl Deployment {
         }
         let asking = seeds
             .iter()
-            .map(|seed| timeout(PATIENCE, ask(Arc::clone(&self.upstream), seed.clone())));
-        let answers = asking.collect::<JoinSet<_>>().join_all().await;
+            .map(|seed| timeout(PATIENCE, ask(&self.upstream, seed)));
+        let answers = join_all(asking).await;
         let answers: Vec<_> = answers.into_iter().flatten().flatten().collect();
         if answers.is_empty() {
             *failed_at = Some(Instant::now());
             return;
         }
         self.learn(&Vec::from_iter(
-            answers.iter().map(|(seed, survey)| (seed, &survey.members)),
+            answers
+                .iter()
+                .map(|(seed, survey)| (*seed, &survey.members)),
         ));
         self.cluster
             .set_open(answers.iter().all(|(_, survey)| survey.is_open));
@@ -73,8 +76,8 @@ impl Deployment {
     }
 }
 
-async fn ask(upstream: Arc<Upstream>, seed: Address) -> Option<(Address, Survey)> {
-    let mut server = upstream.dial(&seed).await.ok()?;
+async fn ask<'a>(upstream: &Upstream, seed: &'a Address) -> Option<(&'a Address, Survey)> {
+    let mut server = upstream.dial(seed).await.ok()?;
     server
         .write_all(&Survey::request())
         .await
