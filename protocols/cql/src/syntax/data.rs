@@ -111,6 +111,7 @@ impl Parser<'_> {
         let list_follows = ahead.eat(word)
             && match ahead.eat("*") {
                 true => ahead.is("from"),
+                false if word == "json" && ahead.eat_modifier("distinct") => true,
                 false if ahead.eat("as") => !ahead.at_name(),
                 false => ahead.selector().is_ok(),
             };

@@ -22,6 +22,7 @@ fn outline(text: &str) -> Option<Vec<u8>> {
 const VALID: &[&str] = &[
     "SELECT JSON DISTINCT a, b AS c, count(*), cast(a AS text), ttl(m['k']), u.f FROM k.t",
     "SELECT json, distinct FROM t",
+    "SELECT JSON DISTINCT * FROM t",
     "SELECT json AS j, (int) ? , -a * 2 % 3, s[..'m'], s['a'..], {a: b}, (a, b), k.f() FROM t",
     "SELECT * FROM t WHERE (a, b) IN ? AND token(a, b) >= token(?, :b) AND expr(i, 'x')",
     "SELECT * FROM t WHERE a = ('x') AND (b, c) > (1, 2) AND m CONTAINS KEY 1 AND n LIKE 'a%'",
