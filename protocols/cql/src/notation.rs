@@ -7,7 +7,7 @@ use shapegate_policy::{
 
 use crate::describe::{NEAREST, describe_pattern};
 use crate::statement::{Body, Statement};
-use crate::syntax::{Dialect, Outline, quote_name};
+use crate::syntax::{Dialect, Outline, SyntaxError, quote_name};
 
 /// The notation of Cassandra and ScyllaDB.
 pub struct Cql;
@@ -39,15 +39,17 @@ impl Notation for Cql {
         // A comment may end the pattern, though not a request.
         let text = format!("{text}\n");
         let statement = Statement::new(text.as_bytes(), None, Dialect::Pattern);
-        if let Body::Unreadable(error) = statement.body {
+        let mistake = |error: SyntaxError| {
             let near = text[error.offset..].split_whitespace().next();
             let hint = if near.is_some_and(|it| it.starts_with('<')) {
                 "; write ? for a value"
             } else {
                 ""
             };
-            let mistake = Mistake::new(format!("expected {}{hint}", error.expected));
-            return Err(mistake.near(near.unwrap_or("cql")));
+            Mistake::new(format!("expected {}{hint}", error.expected)).near(near.unwrap_or("cql"))
+        };
+        if let Body::Unreadable(error) = statement.body {
+            return Err(mistake(error));
         }
         if statement.needs_keyspace {
             return Err(
@@ -55,9 +57,7 @@ impl Notation for Cql {
             );
         }
         let mut outline = Outline::default();
-        outline
-            .read(text.as_bytes())
-            .map_err(|_| Mistake::new("put this name in double quotes").near("*"))?;
+        outline.read(text.as_bytes()).map_err(mistake)?;
         *request = describe_pattern(&statement, text.as_bytes(), &outline.literals);
         Ok(())
     }
@@ -310,6 +310,17 @@ mod tests {
     }
 
     #[test]
+    fn digits_in_a_glob_are_not_taken_for_a_value() {
+        for glob in ["t*2024", "2024*", "t*2024*1d"] {
+            let pattern = format!("SELECT * FROM k.{glob} WHERE a = 'x'");
+            let table = glob.replace('*', "_");
+            let read = |value| format!("SELECT * FROM k.\"{table}\" WHERE a = '{value}'");
+            assert!(matches(&pattern, &read("x")), "{glob}");
+            assert!(!matches(&pattern, &read("2024")), "{glob}");
+        }
+    }
+
+    #[test]
     fn mistakes_say_what_to_write() {
         let cases = [
             ("SELECT * FROM t WHERE a = ?", "with its keyspace"),
@@ -318,6 +329,8 @@ mod tests {
                 "write ? for a value",
             ),
             ("SELECT * FORM k.t", "expected FROM"),
+            ("SELECT * FROM tenant_*_eu.t", "double quotes"),
+            ("SELECT * FROM tenant_*1.t", "double quotes"),
         ];
         for (pattern, advice) in cases {
             let error = map(pattern).unwrap_err();

@@ -46,10 +46,6 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    pub fn resume_at(&mut self, offset: usize) {
-        self.at = offset;
-    }
-
     /// The next token, and [`Kind::End`] for ever after the last.
     #[inline]
     pub fn next_token(&mut self) -> Result<Token, SyntaxError> {

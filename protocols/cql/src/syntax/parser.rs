@@ -213,7 +213,14 @@ impl<'a> Parser<'a> {
         if self.dialect == Dialect::Traffic || !glob.contains('*') {
             return self.name();
         }
-        self.lexer.resume_at(self.token.start + glob.len());
+        // Token by token, so that literals are numbered as in the outline.
+        let (start, end) = (self.token.start, self.token.start + glob.len());
+        while self.token.end < end && self.token.kind != Kind::End {
+            self.advance();
+        }
+        if self.token.end != end {
+            return Err(SyntaxError::at(start, "double quotes around this name"));
+        }
         self.advance();
         Ok(glob.to_ascii_lowercase())
     }
