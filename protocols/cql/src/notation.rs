@@ -310,6 +310,20 @@ mod tests {
     }
 
     #[test]
+    fn what_a_pattern_computes_stands_for_any_value() {
+        let cases = [
+            ("(a, b) > (?, ?)", "(a, b) > 1"),
+            ("token(a) > token(?)", "token(a) > 1"),
+            ("a > maxTimeuuid(?)", "a > 1"),
+            ("a = {?}", "a = 1"),
+        ];
+        for (pattern, relation) in cases {
+            let read = |relation| format!("SELECT * FROM k.t WHERE {relation}");
+            assert!(matches(&read(pattern), &read(relation)), "{pattern}");
+        }
+    }
+
+    #[test]
     fn digits_in_a_glob_are_not_taken_for_a_value() {
         for glob in ["t*2024", "2024*", "t*2024*1d"] {
             let pattern = format!("SELECT * FROM k.{glob} WHERE a = 'x'");

@@ -4,6 +4,8 @@ use crate::wire::{Header, Reader, Version, WireError, flag, opcode};
 
 /// Twice what servers take by default.
 pub const LARGEST_REQUEST: usize = 32 << 20;
+/// More than any server allows. The name is copied for each statement of a batch.
+const LONGEST_KEYSPACE: usize = 255;
 
 const VALUES: u32 = 0x01;
 const PAGE_SIZE: u32 = 0x04;
@@ -103,7 +105,7 @@ impl<'a> Request<'a> {
     fn prepare(version: Version, mut reader: Reader<'a>) -> Result<Self, WireError> {
         let content = Content::Prepare(reader.long_bytes()?);
         let has_keyspace = version == Version::V5 && reader.int()? as u32 & PREPARE_KEYSPACE != 0;
-        let keyspace = has_keyspace.then(|| reader.string()).transpose()?;
+        let keyspace = has_keyspace.then(|| keyspace(&mut reader)).transpose()?;
         Ok(Self {
             content,
             options: Options {
@@ -142,9 +144,15 @@ fn parameters(version: Version, mut reader: Reader) -> Result<(Values, Options),
                 "a keyspace, which needs protocol version 5",
             ));
         }
-        options.keyspace = Some(reader.string()?);
+        options.keyspace = Some(keyspace(&mut reader)?);
     }
     Ok((values, options))
+}
+
+fn keyspace<'a>(reader: &mut Reader<'a>) -> Result<&'a str, WireError> {
+    Some(reader.string()?)
+        .filter(|name| name.len() <= LONGEST_KEYSPACE)
+        .ok_or(WireError::Malformed("a keyspace whose name is too long"))
 }
 
 impl<'a> Call<'a> {

@@ -22,36 +22,61 @@ pub struct Bindings<'a> {
     pub offsets: Option<&'a [usize]>,
 }
 
-/// Fills in [`Bindings::offsets`]. A marker without a value gets an offset that leads nowhere.
+/// The offset of a marker that has no value.
+const NOWHERE: usize = usize::MAX;
+
+/// Fills in [`Bindings::offsets`]. Returns by how many bytes the values would grow if each marker
+/// had its own.
 #[inline]
-pub fn locate(values: Values, markers: &[Option<String>], offsets: &mut Vec<usize>) {
+pub fn locate(values: Values, markers: &[Option<String>], offsets: &mut Vec<usize>) -> usize {
     offsets.clear();
-    let mut reader = Reader::new(values.encoded);
-    let next_offset = |reader: &mut Reader| {
-        let offset = values.encoded.len() - reader.rest().len();
-        reader.value().ok().map(|_| offset)
-    };
     if !values.named {
-        return offsets.extend(std::iter::from_fn(|| next_offset(&mut reader)));
+        let mut reader = Reader::new(values.encoded);
+        offsets.extend(std::iter::from_fn(|| next_offset(values, &mut reader)));
+        if offsets.len() >= markers.len() {
+            return 0;
+        }
     }
-    let mut by_name = HashMap::default();
-    while let (Ok(name), Some(offset)) = (reader.short_bytes(), next_offset(&mut reader)) {
+    locate_shared(values, markers, offsets)
+}
+
+/// Markers of one name share a value if the values are named. On ScyllaDB they do so anyway, which
+/// shows in there being fewer values than markers: Cassandra would refuse that.
+fn locate_shared(values: Values, markers: &[Option<String>], offsets: &mut Vec<usize>) -> usize {
+    let (mut reader, mut by_name) = (Reader::new(values.encoded), HashMap::default());
+    while values.named
+        && let (Ok(name), Some(offset)) = (reader.short_bytes(), next_offset(values, &mut reader))
+    {
         by_name.entry(name).or_insert(offset);
     }
-    let offset_of = |name: &Option<String>| by_name.get(name.as_ref()?.as_bytes()).copied();
-    offsets.extend(
-        markers
-            .iter()
-            .map(|name| offset_of(name).unwrap_or(usize::MAX)),
-    );
+    // Named values have all been read, and leave none for the other markers.
+    let mut next = || next_offset(values, &mut reader).unwrap_or(NOWHERE);
+    offsets.clear();
+    offsets.extend(markers.iter().map(|name| match name {
+        Some(name) => *by_name.entry(name.as_bytes()).or_insert_with(&mut next),
+        None => next(),
+    }));
+    let bytes = |offset: &usize| value_at(values.encoded, *offset)?.bytes();
+    let total: usize = offsets.iter().filter_map(bytes).map(<[u8]>::len).sum();
+    total.saturating_sub(values.encoded.len())
+}
+
+/// Passes over one value, and says where it started.
+#[inline]
+fn next_offset(values: Values, reader: &mut Reader) -> Option<usize> {
+    let offset = values.encoded.len() - reader.rest().len();
+    reader.value().ok().map(|_| offset)
+}
+
+#[inline]
+fn value_at(encoded: &[u8], offset: usize) -> Option<wire::Value<'_>> {
+    Reader::new(encoded.get(offset..)?).value().ok()
 }
 
 impl<'a> Bindings<'a> {
     #[inline]
     pub fn bound(&self, marker: usize) -> Option<wire::Value<'a>> {
-        Reader::new(self.encoded.get(*self.offsets?.get(marker)?..)?)
-            .value()
-            .ok()
+        value_at(self.encoded, *self.offsets?.get(marker)?)
     }
 
     /// Calls `each` with every value that a relation compares to.
@@ -77,7 +102,9 @@ impl<'a> Bindings<'a> {
     #[inline]
     pub fn with(&self, term: Term, column: ColumnType, then: impl FnOnce(Value)) {
         match term {
-            Term::Marker(_) if self.offsets.is_none() => then(Value::Text(b"<any>")),
+            Term::Marker(_) | Term::Collection | Term::Computed if self.offsets.is_none() => {
+                then(Value::Text(b"<any>"))
+            }
             Term::Marker(marker) => {
                 then(self.bound(marker).map_or(UNKNOWN, |it| decode(it, column)))
             }

@@ -17,8 +17,8 @@ pub struct Draft {
     pub request: Request,
     pub notes: Notes,
     offsets: Vec<usize>,
-    /// Of all its statements, each as often as it is called.
-    text_bytes: usize,
+    /// Of its statements, each as often as it is called, and of the values that markers share.
+    implied_bytes: usize,
     pub partitions: Partitions,
 }
 
@@ -45,7 +45,7 @@ impl Draft {
     pub fn clear(&mut self) {
         self.request.clear();
         self.partitions.clear();
-        (self.notes, self.text_bytes) = (Notes::default(), 0);
+        (self.notes, self.implied_bytes) = (Notes::default(), 0);
     }
 
     /// Adds the queries of one statement. A pattern has no `values`.
@@ -56,9 +56,11 @@ impl Draft {
         values: Option<request::Values>,
         context: Context,
     ) {
-        // A few bytes of ids can stand for far more text than any request could hold.
-        self.text_bytes += occurrence.text.len();
-        if let Err(error) = WireError::check_size(self.text_bytes, LARGEST_REQUEST) {
+        let markers = &occurrence.statement.markers;
+        let shared = bindings::locate(values.unwrap_or_default(), markers, &mut self.offsets);
+        // A few bytes of ids or markers can stand for far more than any request could hold.
+        self.implied_bytes += occurrence.text.len() + shared;
+        if let Err(error) = WireError::check_size(self.implied_bytes, LARGEST_REQUEST) {
             self.notes.illegible = Some(Illegible::Bytes(error));
             return;
         }
@@ -111,11 +113,6 @@ impl Draft {
             literals,
             columns,
         } = occurrence;
-        bindings::locate(
-            values.unwrap_or_default(),
-            &statement.markers,
-            &mut self.offsets,
-        );
         let encoded = values.unwrap_or_default().encoded;
         let offsets = values.map(|_| &*self.offsets);
         let bindings = Bindings {

@@ -70,9 +70,15 @@ impl Describer {
         };
         match request.content {
             Content::Single(call) => self.call(call, keyspace, context)?,
-            Content::Batch { logged, mut calls } => {
+            Content::Batch { logged, calls } => {
                 self.draft.partitions.logged = logged;
-                calls.try_for_each(|call| self.call(call, keyspace, context))?;
+                for call in calls {
+                    self.call(call, keyspace, context)?;
+                    // Past the limit, even looking an id up may mean parsing its text again.
+                    if self.draft.notes.illegible.is_some() {
+                        break;
+                    }
+                }
             }
             Content::Prepare(text) => self.prepare(text, keyspace),
         }

@@ -1,5 +1,7 @@
 //! Timing and faults that a real server does not show on demand, with the test as both peers.
 
+mod bounds;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
@@ -367,22 +369,43 @@ fn scyllas_read_of_its_peers_is_rewritten() {
 }
 
 #[test]
-fn a_batch_of_ids_cannot_stand_for_unbounded_text() {
+fn counting_the_peers_gives_a_row_even_where_none_is_listed() {
     let mut rig = Rig::new(Version::V4, None);
-    let text = format!("{METADATA} /*{}*/", " ".repeat(1 << 20));
-    rig.request(1, opcode::PREPARE, &query_body(&text)).unwrap();
-    rig.reply(
-        1,
-        opcode::RESULT,
-        &Writer::default().int(4).short_bytes(b"id").0,
-    );
-    let mut batch = Writer::default();
-    (0..40).fold(batch.raw(&[0]).short(40), |batch, _| {
-        batch.raw(&[1]).short_bytes(b"id").short(0)
+    let cluster = Cluster::new(Topology::OneNode {
+        address: ([127, 0, 0, 1], 9142).into(),
+        host_id: [0; 16],
     });
-    rig.request(2, opcode::BATCH, &batch.short(1).raw(&[0]).0)
-        .unwrap();
-    assert_eq!(errors(rig.at_client()), [(2, code::PROTOCOL)]);
+    rig.session.worker = Rc::new(Worker::new(cluster, rig.judge.clone()));
+    let row = rows(1, &[&[0; 8]]);
+    for (selector, reply) in [("count(*)", &row), ("schema_version", &rows(1, &[]))] {
+        rig.query(1, &format!("SELECT {selector} FROM system.peers"));
+        rig.reply(1, opcode::RESULT, &row);
+        assert_eq!(rig.at_client()[0].1, *reply);
+    }
+}
+
+#[test]
+fn markers_of_one_name_take_a_value_each_on_cassandra_and_share_one_on_scylla() {
+    let map = "{version: 1, patterns: {a: {cql: 'SELECT * FROM k.t WHERE id = 7 AND c = ?'}}}";
+    let text = "SELECT f(:x, :x) FROM k.t WHERE id = :id AND c = ?";
+    let cases: [(&[u8], bool); 4] = [
+        (&[0, 0, 7, 0], true),
+        (&[0, 7, 0, 0], false),
+        (&[0, 7, 0], true),
+        (&[0, 0, 7], false),
+    ];
+    for (values, is_allowed) in cases {
+        let mut body = Writer::default();
+        body.long_bytes(text.as_bytes()).short(1).raw(&[1]);
+        body.short(values.len() as u16);
+        for value in values {
+            body.long_bytes(&[0, 0, 0, *value]);
+        }
+        let mut rig = Rig::new(Version::V4, Some(map));
+        rig.request(1, opcode::QUERY, &body.0).unwrap();
+        rig.answer_probe(i16::MAX, "id");
+        assert_eq!(rig.at_client().is_empty(), is_allowed, "{values:?}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The closed list of reads that drivers make for themselves.
 
-use crate::syntax::{Data, Verb};
+use crate::syntax::{Data, Selector, Verb};
 use crate::topology::Listing;
 
 /// How a data statement is treated.
@@ -39,7 +39,12 @@ impl Standing {
             ("system_traces", "sessions" | "events") if names_a_trace() => return Self::Metadata,
             _ => return Self::Ordinary,
         };
-        if Listing::can_rewrite(&data.selection) {
+        // As `count(*)` does. It has a row even where the list has none.
+        let reads_no_column = |selector: &Selector| *selector == Selector::Computed(Vec::new());
+        let selectors = &data.selection.selectors;
+        if !selectors.is_empty() && selectors.iter().all(reads_no_column) {
+            Self::Metadata
+        } else if Listing::can_rewrite(&data.selection) {
             Self::Topology(listing)
         } else {
             Self::Revealing
