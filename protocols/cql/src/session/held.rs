@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use shapegate_protocol::Hangup;
+use shapegate_protocol::{Hangup, Lanes};
 
-use super::CqlSession;
 use super::judging::{Arrival, Fate};
+use super::{CqlSession, MOST_BYTES_WAITING};
 use crate::describe::{Finding, KeyspaceUse};
-use crate::wire::Header;
+use crate::wire::{Header, Next};
 
 /// The held requests, in the order of their arrival.
 #[derive(Default)]
@@ -22,7 +22,9 @@ pub struct Waiting {
 
 pub struct Held {
     header: Header,
-    envelope: Vec<u8>,
+    /// `None` if it is so long that nothing after it is read anyway. Then it stays unread in the
+    /// lane, as it came, and the relay's budget goes on counting it.
+    envelope: Option<Vec<u8>>,
     arrived: Instant,
     inquiry: Inquiry,
 }
@@ -33,6 +35,8 @@ pub struct Inquiry {
     /// By resource. They outrank the shared answers, which leave out failures and missing tables.
     pub findings: BTreeMap<String, Finding>,
     pub deadline: Option<Instant>,
+    /// Kept so that it is not read again until the barrier admits it.
+    pub keyspace_use: KeyspaceUse,
 }
 
 /// Keeps a `USE` apart from the requests whose meaning it changes, since the server runs the
@@ -58,10 +62,16 @@ impl Waiting {
         } = *arrival;
         self.push(Held {
             header,
-            envelope: envelope.to_vec(),
+            envelope: (envelope.len() < MOST_BYTES_WAITING).then(|| envelope.to_vec()),
             arrived,
             inquiry,
         });
+    }
+
+    /// Whether the frame at the start of the lane is a held request.
+    pub fn blocks_lane(&self) -> bool {
+        let last = self.requests.last();
+        last.is_some_and(|held| held.envelope.is_none())
     }
 
     pub fn wake_by(&mut self, time: Instant) {
@@ -87,7 +97,7 @@ impl Waiting {
     }
 
     fn push(&mut self, held: Held) {
-        self.bytes += size_of::<Held>() + held.envelope.len();
+        self.bytes += size_of::<Held>() + held.header.total();
         self.requests.push(held);
     }
 }
@@ -125,22 +135,52 @@ impl Barrier {
 
 impl CqlSession {
     /// Decides on the held requests afresh, if anything has changed for them.
-    pub(super) fn retry_held(&mut self, now: Instant) -> Result<(), Hangup> {
+    pub(super) fn retry_held(
+        &mut self,
+        lanes: &mut Lanes,
+        scratch: &mut Vec<u8>,
+        now: Instant,
+    ) -> Result<(), Hangup> {
         self.expire_probes(now);
         if !self.waiting.is_due && self.waiting.wake_at.is_none_or(|time| now < time) {
             return Ok(());
         }
         self.barrier.held = KeyspaceUse::None;
         for mut held in std::mem::take(&mut self.waiting).requests {
+            if !self.barrier.admits(held.inquiry.keyspace_use) {
+                self.barrier.note_held(held.inquiry.keyspace_use);
+                self.waiting.push(held);
+                continue;
+            }
+            let (envelope, in_lane) = match &held.envelope {
+                Some(envelope) => (&envelope[..], 0),
+                None => loop {
+                    let unread = lanes.requests.unread();
+                    match self.request_decoder.next(self.framing, unread, scratch) {
+                        Ok(Next::Frame(frame)) => break (frame.plain, frame.size),
+                        Ok(Next::Opening { needs, .. }) if needs <= unread.len() => {}
+                        // These bytes have been read once already.
+                        _ => return Err(Hangup::Client("sent a broken frame")),
+                    }
+                },
+            };
             let arrival = Arrival {
                 header: held.header,
-                envelope: &held.envelope,
+                envelope,
                 arrived: held.arrived,
             };
-            match self.decide(&arrival, &mut held.inquiry, now)? {
-                Fate::Pass => self.to_server.extend(held.envelope),
-                Fate::Hold => self.waiting.push(held),
-                Fate::Taken => {}
+            match (
+                self.decide(&arrival, &mut held.inquiry, now)?,
+                &held.envelope,
+            ) {
+                (Fate::Hold, _) => self.waiting.push(held),
+                (Fate::Pass, Some(envelope)) => self.to_server.extend(envelope),
+                (Fate::Taken, Some(_)) => {}
+                (Fate::Pass, None) => {
+                    self.flush(lanes);
+                    lanes.requests.pass(in_lane);
+                }
+                (Fate::Taken, None) => lanes.requests.discard(in_lane),
             }
         }
         Ok(())

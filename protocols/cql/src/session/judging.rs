@@ -132,6 +132,7 @@ impl CqlSession {
                 }
             }
             self.barrier.note_held(notes.keyspace_use);
+            inquiry.keyspace_use = notes.keyspace_use;
             return Ok(Fate::Hold);
         };
         let rows_before = |state| {

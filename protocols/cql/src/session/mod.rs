@@ -105,7 +105,7 @@ impl CqlSession {
     ) -> Result<(), Hangup> {
         self.read_replies(lanes, scratch, now)?;
         if !self.waiting.is_empty() || !self.probes.is_empty() {
-            self.retry_held(now)?;
+            self.retry_held(lanes, scratch, now)?;
             self.flush(lanes);
         }
         self.read_requests(lanes, scratch, now)

@@ -94,6 +94,7 @@ impl CqlSession {
             let size = frame.size;
             match kept {
                 None => lane.pass(size),
+                Some(_) if self.waiting.blocks_lane() => break,
                 Some(kept) => {
                     lane.discard(size);
                     self.to_server.extend(kept);

@@ -1,6 +1,15 @@
 //! A few bytes from a client must not stand for much of the gateway's memory or time.
 
 use super::*;
+use crate::wire::{Compression, flag};
+
+/// A read of a table that is not known yet, too long to be held as a copy.
+fn long_read(column: &str) -> Vec<u8> {
+    let padding = "x".repeat(MOST_BYTES_WAITING);
+    query_body(&format!(
+        "SELECT * FROM k.t WHERE {column} = 1 /*{padding}*/"
+    ))
+}
 
 /// A batch of prepared statements without values.
 fn batch_of(ids: &[&[u8]]) -> Vec<u8> {
@@ -63,4 +72,54 @@ fn a_keyspace_that_no_server_has_is_not_copied_for_each_statement() {
             assert_eq!(errors(rig.at_client()), refusals);
         }
     }
+}
+
+#[test]
+fn a_long_request_waits_in_its_lane_where_the_budget_counts_it() {
+    for version in Version::ALL {
+        for (column, forwarded, denied) in [("id", vec![1, 2, 3], 0), ("other", vec![1, 3], 1)] {
+            let mut rig = Rig::new(version, None);
+            rig.query(1, READ);
+            rig.request(2, opcode::QUERY, &long_read(column)).unwrap();
+            rig.query(3, METADATA);
+            assert!(rig.lanes.requests.unread().len() > MOST_BYTES_WAITING);
+            assert_eq!(rig.lanes.requests.expected(), 0);
+            assert!(!rig.session.is_between_requests());
+
+            rig.answer_probe(i16::MAX, "id");
+            assert_eq!(streams(rig.at_server())[2..], forwarded);
+            assert_eq!(errors(rig.at_client()).len(), denied);
+            assert!(rig.lanes.requests.unread().is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_long_request_that_waits_stays_compressed() {
+    let plain = long_read("id");
+    let mut body = Writer::default();
+    body.int(plain.len() as i32)
+        .raw(&lz4_flex::block::compress(&plain));
+    let mut envelope = Header::request(Version::V4, 1, opcode::QUERY).wrap(&body.0);
+    envelope[1] = flag::COMPRESSED;
+
+    let mut rig = Rig::new(Version::V4, None);
+    rig.session.framing = Framing::Envelopes(Some(Compression::Lz4));
+    rig.lanes.requests.input().extend(&envelope);
+    rig.advance().unwrap();
+    rig.answer_probe(i16::MAX, "id");
+    assert!(rig.lanes.requests.take_output().ends_with(&envelope));
+}
+
+#[test]
+fn a_request_is_not_read_again_for_each_use_ahead_of_it() {
+    let mut rig = Rig::new(Version::V4, None);
+    rig.query(1, "USE a");
+    rig.query(2, "USE b");
+    rig.query(3, "SELECT * FROM t WHERE id = 1");
+    rig.reply(1, opcode::RESULT, &Writer::default().int(3).string("a").0);
+    assert_eq!(streams(rig.at_server()), [1, 2]);
+    let mut describer = rig.session.worker.describer.borrow_mut();
+    let read_last = describer.request().queries()[0].shape("cql");
+    assert_eq!(read_last.operation, "USE");
 }
