@@ -11,6 +11,10 @@ use super::{CqlSession, MOST_BYTES_WAITING, Phase};
 use crate::denial::Refusal;
 use crate::wire::{Broken, Header, Next};
 
+/// Of denials for one read, which compression can fill with a million requests. Every stream can
+/// still be told to prepare again.
+const MOST_BYTES_ANSWERED: usize = 4 << 20;
+
 /// Why no more can be read from the client.
 enum Stop {
     Broken(Broken),
@@ -57,6 +61,7 @@ impl CqlSession {
         scratch: &mut Vec<u8>,
         now: Instant,
     ) -> Result<(), Stop> {
+        let mut answered = 0;
         while !lanes.requests.unread().is_empty()
             && !matches!(self.phase, Phase::Starting(_))
             && self.waiting.bytes + self.to_client.len() < MOST_BYTES_WAITING
@@ -98,7 +103,14 @@ impl CqlSession {
                 Some(kept) => {
                     lane.discard(size);
                     self.to_server.extend(kept);
+                    let backlog = lanes.replies.backlog();
                     self.flush(lanes);
+                    answered += lanes.replies.backlog() - backlog;
+                    if answered > MOST_BYTES_ANSWERED {
+                        return Err(Stop::Hangup(Hangup::Client(
+                            "sent a flood of denied requests",
+                        )));
+                    }
                 }
             }
         }

@@ -123,3 +123,14 @@ fn a_request_is_not_read_again_for_each_use_ahead_of_it() {
     let read_last = describer.request().queries()[0].shape("cql");
     assert_eq!(read_last.operation, "USE");
 }
+
+#[test]
+fn a_flood_of_denials_ends_the_connection() {
+    let unknown = Header::request(Version::V4, 1, 0x7F).wrap(&[]);
+    for (requests, goes_on) in [(32_768, true), (500_000, false)] {
+        let mut rig = Rig::new(Version::V4, None);
+        rig.lanes.requests.input().extend(unknown.repeat(requests));
+        assert_eq!(rig.advance().is_ok(), goes_on);
+        assert!(rig.lanes.replies.backlog() < 5 << 20);
+    }
+}
