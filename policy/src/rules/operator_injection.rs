@@ -1,9 +1,9 @@
-use super::{Action, Case, Doc};
 use std::sync::Arc;
 
+use super::{Action, Case, Doc};
 use crate::model::{Predicate, mask_path};
 use crate::pattern::Fit;
-use crate::{Operator, Pattern, Shape, Term, Traits, Type, Types, glob};
+use crate::{Clause, Operator, Pattern, Shape, Term, Traits, Type, Types, glob};
 
 pub const DOC: Doc = Doc {
     id: "operator-injection",
@@ -14,7 +14,8 @@ pub const DOC: Doc = Doc {
         array, null or another type where a pattern with the same operation, resource and fields \
         declares a plain value. Without such a pattern: anything but equality to a plain value \
         on a secret, which is a field whose name ends in password, password hash, secret, API \
-        key, or session, reset or access token.",
+        key, or session, reset or access token. A write's condition may still ask whether its \
+        own key exists.",
     fix: "Check the type of the user's input before it goes into a query. If the query is \
         meant, map it.",
 };
@@ -95,7 +96,8 @@ impl Injection {
             });
         }
         found.or_else(|| {
-            let path = given.iter().find_map(exposed_secret)?;
+            let mut tests = given.iter().filter(|test| !asks_for_own_row(shape, test));
+            let path = tests.find_map(exposed_secret)?;
             Some(Self {
                 path: mask_path(path),
                 against: None,
@@ -189,6 +191,19 @@ impl<'a> Twin<'a> {
 
 fn is_same_test(a: &Predicate<'_>, b: &Predicate<'_>) -> bool {
     a.operator == b.operator && a.negated == b.negated
+}
+
+/// Testing that its key exists is how a write asks whether its row does, also in a table of tokens.
+fn asks_for_own_row(shape: &Shape, test: &Predicate<'_>) -> bool {
+    let mut key = (shape.terms(Clause::Filter).iter()).chain(shape.terms(Clause::Key));
+    let is_tested = |term: &Term| matches!(term, Term::Test { path, .. } if *path == test.path);
+    test.clause == Clause::Condition
+        && match test.operator {
+            // A put into a table whose keys are not known.
+            Operator::Missing if key.clone().next().is_none() => !test.negated,
+            Operator::Exists | Operator::Missing => key.any(is_tested),
+            _ => false,
+        }
 }
 
 /// The secret that `test` asks anything about but whether it equals a plain value.
