@@ -1,6 +1,6 @@
 //! The size of an item as DynamoDB bills it, in one pass over its JSON.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json::{Cursor, Quoted, quote_or_backslash};
 
 /// A list or a map costs this much, and one byte for each entry.
@@ -64,6 +64,8 @@ pub fn value(cursor: &mut Cursor) -> Result<usize> {
             b"L" => CONTAINER_BYTES + sum(cursor, |cursor| Ok(1 + value(cursor)?))?,
             [scalar @ (b'S' | b'N' | b'B')] => text(*scalar, cursor.string()?),
             [scalar, b'S'] => sum(cursor, |cursor| Ok(text(*scalar, cursor.string()?)))?,
+            // No client escapes a letter, except to pass for small.
+            _ if tag.escaped => return Err(Error::Member("an attribute value's one type")),
             _ => cursor.skip().map(|()| 1)?,
         };
         Ok(())
@@ -155,6 +157,11 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn an_escaped_type_cannot_hide_a_size() {
+        assert!(value(&mut Cursor::new(br#"{"\u0053":"long"}"#)).is_err());
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Batches and transactions, whose members are described as if each came alone.
 
-use super::{Context, Describer};
+use super::{Context, Describer, MAX_MEMBERS};
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::operation::Access;
@@ -22,7 +22,7 @@ const BATCHED_WRITES: [(&str, Access); 2] = [
 
 impl Describer<'_> {
     pub(super) fn batch_get(&mut self, body: Json) -> Result<()> {
-        for table in body.required("RequestItems", Json::object)?.entries() {
+        for table in tables(body)? {
             let target = self.target(table.name(), None)?;
             let terms = Context::Batch.read_terms(table)?;
             for key in table.required("Keys", Json::array)?.entries() {
@@ -33,7 +33,7 @@ impl Describer<'_> {
     }
 
     pub(super) fn batch_write(&mut self, body: Json) -> Result<()> {
-        for table in body.required("RequestItems", Json::object)?.entries() {
+        for table in tables(body)? {
             let target = self.target(table.name(), None)?;
             for member in table
                 .array()
@@ -66,6 +66,15 @@ impl Describer<'_> {
             .entries()
             .try_for_each(|member| self.statement(member, context))
     }
+}
+
+/// Each costs a look-up of its keys, even if it has no members.
+fn tables(body: Json<'_>) -> Result<impl Iterator<Item = Json<'_>>> {
+    let tables = body.required("RequestItems", Json::object)?.entries();
+    if tables.len() > MAX_MEMBERS {
+        return Err(Error::TooMany(MAX_MEMBERS, "tables"));
+    }
+    Ok(tables)
 }
 
 fn choice<'a>(member: Json<'a>, choices: &Choices) -> Result<(Access, Json<'a>)> {

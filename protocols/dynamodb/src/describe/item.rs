@@ -188,8 +188,8 @@ impl<'a> Given<'a> {
             .map(|name| body.optional(name, Json::object))
             .transpose()?
             .flatten();
-        // Some libraries send an empty legacy member beside the expression.
-        let old = old.filter(|old| old.entries().len() > 0);
+        // Some libraries send an empty legacy member beside the expression. Nulls are absent.
+        let old = old.filter(|old| !old.entries().all(Json::is_null));
         match (body.optional(expression, Json::string)?, old) {
             (Some(_), Some(_)) => Err(Error::Conflict(expression, legacy.unwrap_or_default())),
             (Some(source), None) => {

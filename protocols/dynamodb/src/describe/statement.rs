@@ -100,11 +100,11 @@ pub fn clauses(query: &mut Query, statement: &Statement, tree: &Tree) {
 fn item_key(query: &mut Query, item: Expr, key: &[String]) {
     query.open_clause(Clause::Key);
     for entry in item.children() {
-        if let (Term::Entry(name), Some(Term::Value(value))) =
-            (entry.term(), entry.children().next().map(Expr::term))
+        // Each entry counts, whatever it holds: of two with one name, the server picks one.
+        if let Term::Entry(name) = entry.term()
             && key.iter().any(|key| key == name)
         {
-            terms::equality(query, name, value);
+            terms::entry(query, name, entry);
         }
     }
     query.close();

@@ -29,6 +29,13 @@ pub fn equality(query: &mut Query, name: &str, given: &Value) {
         .close();
 }
 
+/// The same for an entry of a map that is written out.
+pub fn entry(query: &mut Query, name: &str, entry: Expr) {
+    query.open_test(name.as_bytes(), Operator::Eq);
+    entry.children().for_each(|given| term(query, given));
+    query.close();
+}
+
 pub fn order(query: &mut Query, keys: Expr) {
     query.open_clause(Clause::Sort);
     for key in keys.children() {

@@ -19,6 +19,14 @@ patterns:
       condition: attribute_not_exists(PK)
   ship:
     dynamodb: { UpdateItem: shop, key: { PK: <string>, SK: <string> }, changes: { SET: [status] } }
+  count-line:
+    dynamodb:
+      UpdateItem: carts
+      key: { id: <string> }
+      condition: lines[*].note = <string | null>
+      changes: { SET: ["lines[*].count", "tags[0]"] }
+  drop-draft:
+    dynamodb: { DeleteItem: posts, key: { id: <string> }, condition: live = false OR views = 0 }
   by-statement: { dynamodb: { statement: "SELECT * FROM shop WHERE PK = ? AND SK = <string>" } }
   insert:
     dynamodb: { statement: "INSERT INTO shop VALUE ?", key: { PK: "LOG#<string>", SK: <number> } }
@@ -118,6 +126,74 @@ fn an_update_changes_only_what_its_pattern_lists() {
 }
 
 #[test]
+fn a_pattern_names_the_positions_of_a_list_as_an_expression_does() {
+    let update = |changes: &str| {
+        let body = json!({
+            "TableName": "carts", "Key": {"id": {"S": "a"}},
+            "UpdateExpression": changes, "ConditionExpression": "lines[7].note = :v",
+            "ExpressionAttributeValues": {":v": {"NULL": true}},
+        });
+        judged("UpdateItem", &body)
+    };
+    assert_eq!(
+        update("SET lines[7].count = :v, tags[0] = :v"),
+        "count-line"
+    );
+    assert_eq!(update("SET lines[7].price = :v"), "unmapped");
+    assert_eq!(update("SET tags[1] = :v"), "unmapped");
+}
+
+fn drop_draft(expected: Value) -> String {
+    let body = json!({
+        "TableName": "posts", "Key": {"id": {"S": "a"}}, "Expected": expected, "ConditionalOperator": "OR",
+    });
+    judged("DeleteItem", &body)
+}
+
+#[test]
+fn a_boolean_in_a_string_is_read_as_dynamodb_reads_it() {
+    for (live, verdict) in [
+        ("false", "drop-draft"),
+        ("No", "drop-draft"),
+        ("TRUE", "unmapped"),
+        ("y", "unmapped"),
+        ("1", "unmapped"),
+        ("on", "unreadable"),
+    ] {
+        let expected = json!({"live": {"Value": {"BOOL": live}}, "views": {"Value": {"N": "0"}}});
+        assert_eq!(drop_draft(expected), verdict, "{live}");
+    }
+    let get =
+        json!({"TableName": "shop", "Key": key("CUS#1", "PROFILE"), "ConsistentRead": "True"});
+    assert_eq!(judged("GetItem", &get), "profile");
+}
+
+#[test]
+fn legacy_conditions_that_are_all_null_guard_nothing() {
+    assert_eq!(drop_draft(json!({"live": null, "views": null})), "unmapped");
+}
+
+#[test]
+fn a_write_may_ask_whether_its_item_exists_though_its_key_is_a_secret() {
+    let verdict = |operation: &str, member: &str, condition: &str| {
+        let body = json!({"TableName": "keys", member: {"apiKey": {"S": "a"}}, "ConditionExpression": condition});
+        verdicts(&Default::default(), operation, &body)
+    };
+    let put = |condition| verdict("PutItem", "Item", condition);
+    let delete = |condition| verdict("DeleteItem", "Key", condition);
+    assert_eq!(put("attribute_not_exists(apiKey)"), "allowed");
+    assert_eq!(delete("attribute_exists(apiKey)"), "allowed");
+    for denied in [
+        put("attribute_exists(password)"),
+        put("NOT attribute_not_exists(password)"),
+        delete("attribute_not_exists(resetToken)"),
+        delete("attribute_exists(apiKey) AND attribute_exists(password)"),
+    ] {
+        assert_eq!(denied, "operator-injection");
+    }
+}
+
+#[test]
 fn statements_match_whatever_their_literals_and_projections() {
     assert_eq!(
         statement(r#"select a from "shop" where SK = 'b' and "PK" = 1"#),
@@ -136,6 +212,14 @@ fn statements_match_whatever_their_literals_and_projections() {
         "unmapped"
     );
     assert_eq!(statement("DELETE FROM shop"), "destructive");
+}
+
+#[test]
+fn a_key_that_an_insert_repeats_counts_whatever_it_holds() {
+    for again in ["'PK': 'CUS#1'", "'PK': admin", "'SK': 1 + 1"] {
+        let text = format!("INSERT INTO shop VALUE {{'PK': 'LOG#1', 'SK': 1, {again}}}");
+        assert_ne!(statement(&text), "insert", "{again}");
+    }
 }
 
 #[test]
@@ -206,9 +290,33 @@ fn what_a_server_could_take_either_way_is_unreadable() {
 
 #[test]
 fn a_placeholder_cannot_multiply_a_request() {
-    let body = json!({
-        "TableName": "shop", "FilterExpression": format!("a IN ({}:v)", ":v,".repeat(400)),
-        "ExpressionAttributeValues": {":v": {"S": "x".repeat(100_000)}},
-    });
-    assert_eq!(judged("Scan", &body), "unreadable");
+    let long = "x".repeat(100_000);
+    let scan = |test: &str, value: Value| {
+        let body = json!({
+            "TableName": "shop", "FilterExpression": vec![test; 400].join(" OR "),
+            "ExpressionAttributeNames": {"#n": long, "#t": "string"}, "ExpressionAttributeValues": {":v": value},
+        });
+        judged("Scan", &body)
+    };
+    let nulls = (0..100).map(|n| (n.to_string(), Value::Null));
+    let verdicts = [
+        scan("#n = :v", json!({"S": ""})),
+        scan("a IS #t", json!({"S": ""})),
+        scan("a = :v", json!({"S": long})),
+        scan("a = :v", json!({"S": "", &long: null})),
+        scan("a = :v", nulls.chain([("S".into(), json!(""))]).collect()),
+    ];
+    assert_eq!(verdicts, ["unreadable"; 5]);
+}
+
+#[test]
+fn tables_with_no_members_count_against_the_limit_of_a_batch() {
+    for (operation, nothing) in [
+        ("BatchGetItem", json!({"Keys": []})),
+        ("BatchWriteItem", json!([])),
+    ] {
+        let tables = Value::from_iter((0..1001).map(|n| (format!("t{n}"), nothing.clone())));
+        let body = json!({"RequestItems": tables});
+        assert_eq!(judged(operation, &body), "unreadable", "{operation}");
+    }
 }

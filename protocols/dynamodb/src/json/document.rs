@@ -182,6 +182,11 @@ impl<'a> Json<'a> {
         self.nodes().iter().map(move |node| Self { node, ..self })
     }
 
+    /// Unlike `entries().nth(position)`, it does not walk there.
+    pub fn entry(self, position: usize) -> Option<Self> {
+        self.nodes().get(position).map(|node| Self { node, ..self })
+    }
+
     /// The name that this value has in its object.
     pub fn name(self) -> &'a str {
         self.text(self.node.name)
@@ -204,9 +209,13 @@ impl<'a> Json<'a> {
         (self.node.kind == Kind::String).then(|| self.source())
     }
 
-    /// DynamoDB also takes a boolean written as a string.
+    /// DynamoDB also takes a boolean written as a string, in any of these words.
     pub fn boolean(self) -> Option<bool> {
-        self.source().parse().ok()
+        let is = |word: &str| word.eq_ignore_ascii_case(self.source());
+        if ["true", "t", "yes", "y", "1"].into_iter().any(is) {
+            return Some(true);
+        }
+        (["false", "f", "no", "n", "0"].into_iter().any(is)).then_some(false)
     }
 
     /// DynamoDB also takes fractional and huge counts.

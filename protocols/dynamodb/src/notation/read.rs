@@ -101,9 +101,21 @@ fn items(access: Access, fields: &Fields, query: &mut Query) -> Result<()> {
         terms::direction(query, forward.as_bool().ok_or_else(not_a_flag)?);
     }
     let actions = ACTIONS.map(|(name, _)| name);
-    fields
-        .get("changes")
-        .map_or(Ok(()), |changes| read_changes(changes, &actions, query))
+    fields.get("changes").map_or(Ok(()), |changes| {
+        read_changes(&with_dots(changes), &actions, query)
+    })
+}
+
+/// To the model, `lines[0].count` is `lines.0.count`.
+fn with_dots(changes: &Json) -> Json {
+    match changes {
+        Json::String(path) => path.replace('[', ".").replace(']', "").into(),
+        Json::Array(paths) => paths.iter().map(with_dots).collect(),
+        Json::Object(actions) => (actions.iter())
+            .map(|(action, paths)| (action, with_dots(paths)))
+            .collect(),
+        other => other.clone(),
+    }
 }
 
 fn partiql(source: &str, fields: &Fields, request: &mut Request) -> Result<()> {

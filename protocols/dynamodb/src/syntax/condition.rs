@@ -1,5 +1,6 @@
 //! Conditions: `NOT` binds tighter than `AND`, and `AND` than `OR`.
 
+use super::lexer::Token;
 use super::parser::Parser;
 use super::tree::{Id, Start, Term, Test};
 use super::value::{Type, Value};
@@ -96,9 +97,12 @@ impl<'a> Parser<'a, '_> {
                 false,
             ));
         }
-        let name = self.name()?.to_ascii_uppercase();
-        self.tree
-            .leaf(Term::Value(Value::fixed(Type::String, name)));
+        let Token::Word(name) = self.token else {
+            return Err(self.expected("a type"));
+        };
+        self.advance()?;
+        let name = Value::fixed(Type::String, name.to_ascii_uppercase());
+        self.tree.leaf(Term::Value(name));
         Ok(self.close_test(start, Test::HasType, negated))
     }
 

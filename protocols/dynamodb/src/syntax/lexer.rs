@@ -113,10 +113,13 @@ impl<'a> Lexer<'a> {
     }
 
     fn hole_length(&self) -> Option<usize> {
-        let inside = &self.rest.as_bytes()[1..];
-        let length = run(inside, |byte| byte.is_ascii_alphabetic() || byte == b'|');
-        (self.dialect == Dialect::Pattern && length > 0 && inside.get(length) == Some(&b'>'))
-            .then_some(length + 2)
+        if self.dialect != Dialect::Pattern {
+            return None;
+        }
+        let (union, _) = self.rest[1..].split_once('>')?;
+        let is_word = |name: &str| !name.is_empty() && name.chars().all(char::is_alphabetic);
+        let mut names = union.split('|').map(str::trim);
+        names.all(is_word).then_some(union.len() + 2)
     }
 
     fn take(&mut self, length: usize) -> &'a str {

@@ -89,7 +89,7 @@ impl<'a> Parser<'a, '_> {
                 let bound = self
                     .bindings
                     .values
-                    .and_then(|values| values.entries().nth(self.parameters_used));
+                    .and_then(|values| values.entry(self.parameters_used));
                 self.parameters_used += 1;
                 Value::read(bound.ok_or(self.expected("no more ? than Parameters"))?)?
             }

@@ -162,6 +162,7 @@ impl<'a, 't> Parser<'a, 't> {
         let name = match self.token {
             Token::Number(index) => index.into(),
             Token::Text(token) => unquote(token),
+            Token::Symbol("*") if self.dialect == Dialect::Pattern => "*".into(),
             _ => return Err(self.expected("a list index")),
         };
         self.advance()?;

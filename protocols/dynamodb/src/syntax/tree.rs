@@ -144,9 +144,10 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// The length of all its names and values, with each placeholder replaced.
+    /// The length of all its names and values, with each placeholder replaced by its JSON.
     pub fn text_bytes(&self) -> usize {
         let length = |node: &Node| match &node.term {
+            Term::Value(value) if let Origin::Bound(json) = value.origin => json.len(),
             Term::Name(text) | Term::Value(Value { text, .. }) => text.len(),
             _ => 0,
         };

@@ -42,19 +42,27 @@ impl<'a> Value<'a> {
     /// Reads an attribute value, such as `{"S": "text"}`.
     pub fn read(json: Json<'a>) -> Result<Self> {
         const MALFORMED: Error = Error::Member("an attribute value's one type");
+        // Some clients spell out all ten types. The cap bounds the work for each use of a placeholder.
+        const MAX_TAGS: usize = 32;
         let mut tagged = json
             .object()
+            .filter(|tags| tags.entries().len() <= MAX_TAGS)
             .ok_or(MALFORMED)?
             .entries()
             .filter(|member| !member.is_null());
         let (Some(only), None) = (tagged.next(), tagged.next()) else {
             return Err(MALFORMED);
         };
+        let mut text = only.source();
         let kind = match only.name() {
             "S" => Type::String,
             "N" => Type::Number,
             "B" => Type::Binary,
-            "BOOL" => Type::Bool,
+            "BOOL" => {
+                let is_true = only.boolean().ok_or(Error::Member("BOOL"))?;
+                text = if is_true { "true" } else { "false" };
+                Type::Bool
+            }
             "NULL" => Type::Null,
             "M" => Type::Map,
             "L" => Type::List,
@@ -63,7 +71,7 @@ impl<'a> Value<'a> {
         };
         Ok(Self {
             kind,
-            text: only.source().into(),
+            text: text.into(),
             origin: Origin::Bound(json.source()),
         })
     }
