@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use crate::config::{Config, ConfigSource, Listen, Mode, UpstreamConfig};
-use crate::server;
+use crate::server::{self, Reloader};
 use crate::watch::KeySecret;
 
 #[derive(clap::Args)]
@@ -80,9 +80,15 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
             ConfigSource::Flags(Box::new(Config::of(upstream)?))
         }
     };
-    let mut config = source.load()?;
+    let reloader = Reloader::new(source)?;
+    let mut config = reloader.config().clone();
     config.admin = arguments.admin.or(config.admin);
     config.threads = arguments.threads.or(config.threads);
-    server::run(source, &config, arguments.admin_token, arguments.key_secret)?;
+    server::run(
+        reloader,
+        &config,
+        arguments.admin_token,
+        arguments.key_secret,
+    )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -21,14 +21,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-pub use reload::Reloads;
+pub use reload::{Reloader, Reloads};
 pub use upstream::{Client, Upstream};
 
-use crate::config::{self, Config, ConfigSource, Limits};
+use crate::config::{self, Config, Limits};
 use crate::net::Budget;
 use crate::watch::{KeySecret, Watch};
 use crate::{admin, engines, log};
-use reload::Reloader;
 use summary::Summary;
 use workers::Workers;
 
@@ -96,7 +95,7 @@ impl Server {
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(
-    source: ConfigSource,
+    reloader: Reloader,
     config: &Config,
     admin_token: Option<String>,
     key_secret: KeySecret,
@@ -107,13 +106,13 @@ pub fn run(
         .enable_all()
         .max_blocking_threads(4)
         .build()?;
-    let result = runtime.block_on(serve(source, config, admin_token, key_secret));
+    let result = runtime.block_on(serve(reloader, config, admin_token, key_secret));
     runtime.shutdown_background();
     result
 }
 
 async fn serve(
-    source: ConfigSource,
+    reloader: Reloader,
     config: &Config,
     admin_token: Option<String>,
     key_secret: KeySecret,
@@ -122,7 +121,7 @@ async fn serve(
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,
     );
-    let reloader = Reloader::new(source)?;
+    let hangup = signal(SignalKind::hangup())?;
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let threads = config
         .threads
@@ -172,7 +171,7 @@ async fn serve(
     server.is_ready.store(true, Ordering::Relaxed);
 
     let summary = Summary::start(&upstreams);
-    tokio::spawn(reloader.run(Arc::clone(&server), Arc::clone(&upstreams)));
+    tokio::spawn(reloader.run(hangup, Arc::clone(&server), Arc::clone(&upstreams)));
     let mut stop_signal = async || {
         tokio::select! {
             _ = terminate.recv() => {}

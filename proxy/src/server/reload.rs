@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::anyhow;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::Signal;
 use tokio::time::sleep;
 
 use super::{Server, Upstream};
@@ -27,12 +27,7 @@ pub struct Reloads {
     pub last_failed: AtomicBool,
 }
 
-pub(super) struct Reloader {
-    hangup: Signal,
-    files: Files,
-}
-
-struct Files {
+pub struct Reloader {
     source: ConfigSource,
     /// As it was at the start.
     running: Config,
@@ -44,31 +39,39 @@ struct Files {
 type Stamps = BTreeMap<PathBuf, Option<(u64, u64, i64, i64)>>;
 
 impl Reloader {
-    /// Call it before the files are first read, so that no change is missed.
+    /// Reads the configuration. Call it before the files that it names are read, so that no
+    /// change is missed.
     pub fn new(source: ConfigSource) -> anyhow::Result<Self> {
-        let hangup = signal(SignalKind::hangup())?;
-        let mut files = Files {
-            running: source.load()?,
+        let mut loaded = Stamps::new();
+        Ok(Self {
+            running: read_config(&source, &mut loaded)?,
             source,
-            loaded: Stamps::new(),
-        };
-        files.read_config()?;
-        Ok(Self { hangup, files })
+            loaded,
+        })
     }
 
-    pub async fn run(mut self, server: Arc<Server>, upstreams: Arc<[Arc<Upstream>]>) {
+    pub fn config(&self) -> &Config {
+        &self.running
+    }
+
+    pub(super) async fn run(
+        mut self,
+        mut hangup: Signal,
+        server: Arc<Server>,
+        upstreams: Arc<[Arc<Upstream>]>,
+    ) {
         loop {
             tokio::select! {
-                _ = self.hangup.recv() => {}
-                () = self.files.changed() => {}
+                _ = hangup.recv() => {}
+                () = self.changed() => {}
             }
-            let (mut files, upstreams) = (self.files, Arc::clone(&upstreams));
+            let upstreams = Arc::clone(&upstreams);
             // A large map takes a while, and this thread also accepts connections.
-            let reloading = tokio::task::spawn_blocking(move || (files.reload(&upstreams), files));
-            let Ok((errors, files)) = reloading.await else {
+            let reloading = tokio::task::spawn_blocking(move || (self.reload(&upstreams), self));
+            let Ok((errors, reloader)) = reloading.await else {
                 return;
             };
-            self.files = files;
+            self = reloader;
 
             for error in &errors {
                 tracing::error!(
@@ -84,22 +87,6 @@ impl Reloader {
             last_failed.store(!errors.is_empty(), Ordering::Relaxed);
             if errors.is_empty() { succeeded } else { failed }.fetch_add(1, Ordering::Relaxed);
         }
-    }
-}
-
-impl Files {
-    /// Each file is stamped before it is read, so that a change in between is not missed.
-    fn read_config(&mut self) -> anyhow::Result<Config> {
-        let own = match &self.source {
-            ConfigSource::File(path) => stamps([path]),
-            ConfigSource::Flags(_) => Stamps::new(),
-        };
-        self.loaded = stamps(self.loaded.keys());
-        let mut config = self.source.load()?;
-        let named = (config.upstreams.iter_mut()).flat_map(UpstreamConfig::files_mut);
-        self.loaded = stamps(named.map(|path| &*path));
-        self.loaded.extend(own);
-        Ok(config)
     }
 
     /// Completes when the files have changed, and then settled.
@@ -119,7 +106,7 @@ impl Files {
 
     /// One upstream's bad file does not hold the others back.
     fn reload(&mut self, upstreams: &[Arc<Upstream>]) -> Vec<anyhow::Error> {
-        let config = match self.read_config() {
+        let config = match read_config(&self.source, &mut self.loaded) {
             Ok(config) => config,
             Err(error) => return vec![error],
         };
@@ -146,6 +133,20 @@ impl Files {
         }
         errors
     }
+}
+
+/// Each file is stamped before it is read, so that a change in between is not missed.
+fn read_config(source: &ConfigSource, loaded: &mut Stamps) -> anyhow::Result<Config> {
+    let own = match source {
+        ConfigSource::File(path) => stamps([path]),
+        ConfigSource::Flags(_) => Stamps::new(),
+    };
+    *loaded = stamps(loaded.keys());
+    let mut config = source.load()?;
+    let named = (config.upstreams.iter_mut()).flat_map(UpstreamConfig::files_mut);
+    *loaded = stamps(named.map(|path| &*path));
+    loaded.extend(own);
+    Ok(config)
 }
 
 fn stamps<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Stamps {
