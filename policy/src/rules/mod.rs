@@ -161,7 +161,7 @@ impl Rule {
     }
 
     /// Whether traffic that breaks it is never taken as proof that the query is meant.
-    pub(crate) fn may_be_attack(self) -> bool {
+    pub fn may_be_attack(self) -> bool {
         matches!(
             self,
             Self::Unreadable | Self::ServerJs | Self::OperatorInjection

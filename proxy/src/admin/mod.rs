@@ -31,7 +31,6 @@ pub const SHAPES_PATH: &str = "/api/shapes";
 
 const MOST_CONNECTIONS: usize = 128;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
-const TEXT: &str = "text/plain; charset=utf-8";
 
 type Response = http::Response<Full<Bytes>>;
 
@@ -96,32 +95,25 @@ impl Admin {
     }
 
     fn page(&self, uri: &Uri) -> Response {
-        match uri.path() {
-            SHAPES_PATH => shapes::page(&self.upstreams, uri.query()),
-            "/" => status::page(
-                &self.server,
-                &self.upstreams,
-                uri.query().unwrap_or_default(),
-            )
-            .unwrap_or_else(|error| {
-                respond(
-                    StatusCode::INTERNAL_SERVER_ERROR,
-                    TEXT,
-                    format!("{error}\n"),
-                )
-            }),
-            "/metrics" => respond(
-                StatusCode::OK,
-                prometheus::TEXT_FORMAT,
-                metrics::render(&self.server, &self.upstreams),
-            ),
-            _ => plain(StatusCode::NOT_FOUND, "no such page\n"),
-        }
+        let (server, upstreams) = (&self.server, &self.upstreams);
+        let query = uri.query().unwrap_or_default();
+        let page = match uri.path() {
+            SHAPES_PATH => shapes::page(upstreams, query),
+            "/" => status::page(server, upstreams, query),
+            "/metrics" => {
+                let metrics = metrics::render(server, upstreams);
+                Ok(respond(StatusCode::OK, prometheus::TEXT_FORMAT, metrics))
+            }
+            _ => Ok(plain(StatusCode::NOT_FOUND, "no such page\n")),
+        };
+        page.unwrap_or_else(|error| {
+            plain(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}\n"))
+        })
     }
 }
 
-fn plain(status: StatusCode, text: &'static str) -> Response {
-    respond(status, TEXT, text)
+fn plain(status: StatusCode, text: impl Into<Bytes>) -> Response {
+    respond(status, "text/plain; charset=utf-8", text)
 }
 
 fn respond(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response {

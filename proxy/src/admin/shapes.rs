@@ -5,34 +5,23 @@ use std::sync::Arc;
 use http::StatusCode;
 use shapegate_policy::recording::Recording;
 
-use super::{Response, TEXT, plain, respond};
+use super::{Response, plain, respond};
 use crate::server::Upstream;
 
-pub(super) fn page(upstreams: &[Arc<Upstream>], query: Option<&str>) -> Response {
-    let mut parameters = query.unwrap_or_default().split('&');
+pub(super) fn page(upstreams: &[Arc<Upstream>], query: &str) -> anyhow::Result<Response> {
+    let mut parameters = query.split('&');
     let wanted = parameters.find_map(|parameter| parameter.strip_prefix("upstream="));
     let is_wanted =
         |upstream: &&Arc<Upstream>| wanted.is_none_or(|name| name == upstream.post.name);
     let upstreams: Vec<_> = upstreams.iter().filter(is_wanted).collect();
     if upstreams.is_empty() {
-        return plain(StatusCode::NOT_FOUND, "no such upstream\n");
+        return Ok(plain(StatusCode::NOT_FOUND, "no such upstream\n"));
     }
-    match json(&upstreams) {
-        Ok(json) => respond(StatusCode::OK, "application/json", json),
-        Err(error) => respond(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            TEXT,
-            format!("{error:#}\n"),
-        ),
-    }
-}
-
-fn json(upstreams: &[&Arc<Upstream>]) -> anyhow::Result<Vec<u8>> {
     let mut recording = Recording::default();
     for upstream in upstreams {
         recording.merge(upstream.recorder.recording()?);
     }
     let mut json = Vec::new();
     recording.write(&mut json)?;
-    Ok(json)
+    Ok(respond(StatusCode::OK, "application/json", json))
 }

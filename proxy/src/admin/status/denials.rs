@@ -72,8 +72,5 @@ pub(super) fn yaml_to_paste(judged: &Judged<'_>) -> Option<String> {
 
 /// Nobody is invited to map an attack or an accident.
 fn is_harmful(rule: Rule) -> bool {
-    matches!(
-        rule,
-        Rule::Unreadable | Rule::ServerJs | Rule::OperatorInjection | Rule::Destructive
-    )
+    rule.may_be_attack() || rule == Rule::Destructive
 }
