@@ -1,6 +1,6 @@
 //! What the policy needs to know of an engine: how its patterns are written, and its words.
 
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use crate::{Query, Request, Route, Shape};
 
@@ -88,6 +88,19 @@ impl Mistake {
         };
         Self::new(format!("unknown {what} `{word}`{hint}")).near(word)
     }
+}
+
+/// Refuses a key of a pattern that is neither its `operation` nor `known` to go with that.
+pub fn check_keys(
+    pattern: &Map<String, Json>,
+    operation: &str,
+    known: &[&str],
+) -> Result<(), Mistake> {
+    let is_unknown = |key: &&String| *key != operation && !known.contains(&key.as_str());
+    pattern.keys().find(is_unknown).map_or(Ok(()), |key| {
+        let what = format!("key of `{operation}`:");
+        Err(Mistake::unknown(&what, key, known.iter().copied()))
+    })
 }
 
 /// Reads a pattern's `changes`: each of the engine's `operators` with a list of paths, or `<any>`.

@@ -143,7 +143,7 @@ impl Operation {
 }
 
 impl Access {
-    pub const ALL: [Self; 8] = [
+    const ALL: [Self; 8] = [
         Self::Get,
         Self::Query,
         Self::Scan,
@@ -153,6 +153,10 @@ impl Access {
         Self::Delete,
         Self::ConditionCheck,
     ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|access| access.name() == name)
+    }
 
     /// What its patterns call it, alone or as a member.
     pub fn name(self) -> &'static str {
@@ -166,6 +170,11 @@ impl Access {
             Self::Delete => "DeleteItem",
             Self::ConditionCheck => "ConditionCheck",
         }
+    }
+
+    /// Whether its patterns must give a `key`.
+    pub fn needs_key(self) -> bool {
+        !matches!(self, Self::Put | Self::Scan | Self::Search)
     }
 
     pub fn kind(self) -> Kind {

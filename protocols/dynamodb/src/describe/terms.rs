@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::syntax::{ACTIONS, Expr, Function, Term, Test, Type, Value};
 
 /// A `$` keeps the model from taking a function for a field.
-pub const CALLS: [(&str, Function); 6] = [
+const CALLS: [(&str, Function); 6] = [
     ("$size", Function::Size),
     ("$if_not_exists", Function::IfNotExists),
     ("$list_append", Function::ListAppend),

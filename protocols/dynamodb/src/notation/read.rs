@@ -1,7 +1,7 @@
 //! Reads a pattern, through the parser and the writer that traffic goes through.
 
 use serde_json::{Map, Value as Json};
-use shapegate_policy::notation::read_changes;
+use shapegate_policy::notation::{check_keys, read_changes};
 use shapegate_policy::{Clause, Mistake, Query, Request};
 
 use super::KEY_TESTS;
@@ -39,14 +39,14 @@ pub fn pattern(pattern: &Json, request: &mut Request) -> Result<()> {
     };
     let table = text(fields, name)?.ok_or_else(malformed)?.as_bytes();
 
-    if let Some(access) = Access::ALL.into_iter().find(|access| access.name() == name) {
-        check_fields(fields, name, settings(access))?;
+    if let Some(access) = Access::named(name) {
+        check_keys(fields, name, settings(access))?;
         return items(access, fields, request.begin(access.kind(), name, &[table]));
     }
     let advice = match Operation::named(name).map(|operation| operation.class) {
         Some(Class::Table(effect, _)) => {
             request.begin(table::kind(effect), name, &[table]);
-            return check_fields(fields, name, &[]);
+            return check_keys(fields, name, &[]);
         }
         Some(Class::GetRecords) => {
             "counts to the `GetShardIterator` pattern that opened its stream"
@@ -81,11 +81,11 @@ fn items(access: Access, fields: &Fields, query: &mut Query) -> Result<()> {
     match (fields.get("key"), access) {
         (Some(given), Access::Put) => key(given, Clause::Key, false, query)?,
         (Some(given), _) => key(given, Clause::Filter, access == Access::Query, query)?,
-        (None, Access::Put | Access::Scan | Access::Search) => {}
-        (None, _) => {
+        (None, _) if access.needs_key() => {
             let name = access.name();
             return Err(Mistake::new(format!("`{name}` needs a `key`")).near(name));
         }
+        (None, _) => {}
     }
     for (name, clause) in [
         ("filter", Clause::Refinement),
@@ -123,7 +123,7 @@ fn partiql(source: &str, fields: &Fields, request: &mut Request) -> Result<()> {
     let parsed = tree
         .statement(source, Dialect::Pattern, Bindings::default())
         .map_err(|error| misspelled(source, error))?;
-    check_fields(
+    check_keys(
         fields,
         "statement",
         if parsed.verb == Verb::Insert {
@@ -229,16 +229,6 @@ fn text<'a>(fields: &'a Fields, name: &str) -> Result<Option<&'a str>> {
         .get(name)
         .map(|field| field.as_str().ok_or_else(not_text))
         .transpose()
-}
-
-fn check_fields(fields: &Fields, operation: &str, known: &[&str]) -> Result<()> {
-    match fields
-        .keys()
-        .find(|name| *name != operation && !known.contains(&name.as_str()))
-    {
-        Some(name) => Err(Mistake::unknown("key", name, known.iter().copied())),
-        None => Ok(()),
-    }
 }
 
 fn misspelled(source: &str, error: Error) -> Mistake {

@@ -7,14 +7,6 @@ use super::{KEY_TESTS, print};
 use crate::operation::Access;
 use crate::syntax::Verb;
 
-const NEED_A_KEY: [Access; 5] = [
-    Access::Get,
-    Access::Query,
-    Access::Update,
-    Access::Delete,
-    Access::ConditionCheck,
-];
-
 pub fn pattern(shape: &Shape) -> Json {
     let mut pattern = match Verb::ALL
         .into_iter()
@@ -35,14 +27,14 @@ pub fn pattern(shape: &Shape) -> Json {
 }
 
 fn operation(shape: &Shape) -> Json {
-    let is = |access: Access| access.name() == shape.operation;
+    let access = Access::named(&shape.operation);
     let mut pattern = json!({ &shape.operation: shape.resource });
     if let Some(index) = &shape.index {
         pattern["IndexName"] = json!(index);
     }
     let tests = shape.terms(Clause::Filter);
-    if !tests.is_empty() || NEED_A_KEY.into_iter().any(is) {
-        pattern["key"] = key(tests, is(Access::Query));
+    if !tests.is_empty() || access.is_some_and(Access::needs_key) {
+        pattern["key"] = key(tests, access == Some(Access::Query));
     }
     if let [
         Term::Order {

@@ -6,7 +6,7 @@ mod tests;
 mod write;
 
 use serde_json::{Map, Value as Json};
-use shapegate_policy::notation::read_changes;
+use shapegate_policy::notation::{check_keys, read_changes};
 use shapegate_policy::{Kind, Mistake, Notation, Remedy, Request, Route, Shape};
 
 use crate::Unreadable;
@@ -36,17 +36,7 @@ impl Notation for Mongodb {
             .into_iter()
             .find(|operation| operation.name() == name);
         let operation = operation.or((name == WATCH).then_some(Operation::Aggregate));
-        let keys = operation.map_or(&[][..], keys_of);
-        if let Some(key) = pattern
-            .keys()
-            .find(|key| *key != name && !keys.contains(&key.as_str()))
-        {
-            return Err(Mistake::unknown(
-                &format!("key of `{name}`:"),
-                key,
-                keys.iter().copied(),
-            ));
-        }
+        check_keys(pattern, name, operation.map_or(&[], keys_of))?;
         match operation {
             Some(operation) => read_statement(pattern, name, operation, resource, request),
             None => {
