@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::syntax::{ACTIONS, Expr, Function, Term, Test, Type, Value};
 
 /// A `$` keeps the model from taking a function for a field.
-pub const CALLS: [(&str, Function); 6] = [
+const CALLS: [(&str, Function); 6] = [
     ("$size", Function::Size),
     ("$if_not_exists", Function::IfNotExists),
     ("$list_append", Function::ListAppend),
@@ -27,6 +27,13 @@ pub fn equality(query: &mut Query, name: &str, given: &Value) {
         .open_test(name.as_bytes(), Operator::Eq)
         .value(value(given))
         .close();
+}
+
+/// The same for an entry of a map that is written out.
+pub fn entry(query: &mut Query, name: &str, entry: Expr) {
+    query.open_test(name.as_bytes(), Operator::Eq);
+    entry.children().for_each(|given| term(query, given));
+    query.close();
 }
 
 pub fn order(query: &mut Query, keys: Expr) {
