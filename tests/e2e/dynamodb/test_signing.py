@@ -68,8 +68,8 @@ def test_every_signed_byte_is_passed_through(front):
         headers = signed(endpoint, "DescribeTable", body, x_custom="a  b", accept_encoding="gzip")
         with Connection(endpoint) as connection:
             connection.send("POST", "/", body, headers)
-    expected = headers | {"host": endpoint.address, "content-length": str(len(body))}
-    assert dict(seen[0].headers) == {name.lower(): value for name, value in expected.items()}
+    expected = headers | {"Host": endpoint.address, "Content-Length": str(len(body))}
+    assert dict(seen[0].headers) == expected
     assert seen[0].body == body
 
 

@@ -97,9 +97,9 @@ class Exchange(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def stub(behave=Exchange.answer):
+def stub(behave=Exchange.answer, handler=Exchange):
     """Yields an upstream that does as `behave` says, and the list of the requests that it got."""
-    with ThreadingHTTPServer((HOST, free_port()), Exchange) as server:
+    with ThreadingHTTPServer((HOST, free_port()), handler) as server:
         server.seen, server.behave = [], behave
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
