@@ -68,14 +68,11 @@ pub fn check(
     today: Date,
 ) -> Review {
     let mut checker = Checker::default();
-    for entry in recording.map_or(&[][..], Recording::entries) {
-        if !entry.is_upkeep() {
-            let requests = &mut checker.review.requests;
-            *requests = requests.saturating_add(entry.usage.requests());
-        }
-        match Judged::new(entry, policy, notations) {
-            Some(judged) => checker.requests(&judged),
-            None => checker.unjudged(entry),
+    let judged = recording.map(|recording| recording.judge(policy, notations));
+    for judged in judged.into_iter().flatten() {
+        match judged {
+            Ok(judged) => checker.requests(&judged),
+            Err(entry) => checker.unjudged(entry),
         }
     }
     for pattern in policy.patterns() {
@@ -88,8 +85,11 @@ pub fn check(
     findings
         .retain(|found| found.kind != UNKNOWN_PLAN || !checker.planned.contains(&found.pattern));
     findings.sort_by_key(|finding| (finding.level, finding.line));
+    let entries = recording.into_iter().flat_map(Recording::entries);
+    let counted = entries.filter(|entry| !entry.is_upkeep());
     Review {
         patterns: policy.patterns().len(),
+        requests: counted.fold(0, |sum, entry| entry.usage.requests().saturating_add(sum)),
         findings,
         ..checker.review
     }

@@ -31,8 +31,12 @@ pub fn by_pattern<'a>(
 ) -> Vec<Summary<'a>> {
     const MOST_REMEDIES: usize = 16;
     let mut summaries = BTreeMap::<_, Summary<'a>>::new();
-    for entry in recording.entries() {
-        let judged = Judged::new(entry, policy, notations);
+    for (entry, judged) in recording
+        .entries()
+        .iter()
+        .zip(recording.judge(policy, notations))
+    {
+        let judged = judged.ok();
         let label = (judged.as_ref().filter(|_| policy.has_map()))
             .map_or_else(|| entry.label(), Judged::label);
         let summary = summaries.entry((label, &*entry.engine)).or_default();

@@ -104,10 +104,10 @@ fn options() -> Options {
     options.strict_booleans = true;
     options.coerce_quoted_scalars = true;
     options.with_snippet = false;
+    options.emit_comments = false;
     if let Some(budget) = &mut options.budget {
         budget.max_nodes = LARGEST_FILE;
         budget.max_events = LARGEST_FILE;
-        budget.max_total_comment_bytes = LARGEST_FILE;
         budget.enforce_alias_anchor_ratio = false;
         // A pattern nests as deeply as the request that it was learned from.
         budget.max_depth = 256;

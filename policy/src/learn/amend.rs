@@ -70,7 +70,7 @@ pub(super) fn patterns(
         let proposal = budget::propose(&cost).filter(|_| wants_budget);
         let is_budgeted = proposal.is_some();
         lines.extend(proposal);
-        if map.extend_pattern(pattern, &lines) && is_budgeted {
+        if !lines.is_empty() && map.extend_pattern(pattern, &lines) && is_budgeted {
             learned.budgeted.push(name);
         }
     }

@@ -5,7 +5,7 @@ use crate::{Clause, Kind, Shape, Term, Types};
 /// The shape of a pattern for requests of this one.
 pub(super) fn generalise(shape: &Shape) -> Shape {
     let mut shape = comparable(shape);
-    shape.clauses.values_mut().for_each(open_empty_lists);
+    open_empty_lists(&mut shape);
     shape
 }
 
@@ -58,9 +58,12 @@ fn erase_types(term: &mut Term) {
 }
 
 /// A list that was only ever seen empty will have items one day, of a type that nobody knows.
-fn open_empty_lists(term: &mut Term) {
-    match term {
-        Term::List(hole) if hole.types == Types::NONE => hole.types = Types::ANY,
-        _ => term.children_mut().iter_mut().for_each(open_empty_lists),
+pub(super) fn open_empty_lists(shape: &mut Shape) {
+    fn open(term: &mut Term) {
+        match term {
+            Term::List(hole) if hole.types == Types::NONE => hole.types = Types::ANY,
+            _ => term.children_mut().iter_mut().for_each(open),
+        }
     }
+    shape.clauses.values_mut().for_each(open);
 }

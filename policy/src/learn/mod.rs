@@ -2,6 +2,7 @@
 //!
 //! The first pass appends patterns. The second judges the recording under the result, and adds
 //! what only that can tell: fixes, excuses, budgets, and comments for what was not learned.
+//! The text is then read back, and must have the very patterns that were judged.
 
 mod amend;
 mod budget;
@@ -18,9 +19,10 @@ use jiff::civil::Date;
 
 pub use print::printable;
 
-use crate::recording::{Judged, Recording};
+use crate::recording::{Fingerprint, Recording};
 use crate::yaml::{FileError, Source};
 use crate::{Mistake, Notation, Policy, Shape};
+use draft::{Draft, Reading};
 use name::Names;
 use suspect::Refusals;
 use text::MapText;
@@ -64,68 +66,53 @@ pub fn learn(
     notations: &[&'static dyn Notation],
     options: Options,
 ) -> Result<Learned, FileError> {
-    let parse = |text: &str| Policy::parse(Source::new(file, text), notations).map(Arc::new);
-    let refuse = |cause: String| {
+    let parse = |text: &str| Policy::parse(Source::new(file, text), notations);
+    let old_text = text::started(text, NEW_MAP);
+    let old = Arc::new(parse(&old_text)?);
+    let before: Vec<_> = recording.judge(&old, notations).flatten().collect();
+
+    let attempt = |reading| {
+        let mut refusals = Refusals::among(&before);
+        let drafts = draft::drafts(&before, reading, &mut refusals);
+        let members: Vec<_> = drafts.iter().flat_map(Draft::members).collect();
+        let (mut map, mut longer) = (MapText::new(&old_text), Policy::clone(&old));
+        let mut names = Names::of(&old);
+        let mut learned = Learned {
+            added: draft::write(drafts, &mut names, &mut map, &mut longer)?,
+            ..Learned::default()
+        };
+
+        let (longer_text, longer) = (map.finish(), Arc::new(longer));
+        // The same entries as `before`, in the same order.
+        let after: Vec<_> = recording.judge(&longer, notations).flatten().collect();
+        let mut map = MapText::new(&longer_text);
+        amend::patterns(&after, options, &mut map, &mut learned);
+        amend::leftovers(&after, &refusals, names, &mut map, &mut learned)?;
+        learned.text = map.finish();
+
+        let written = parse(&learned.text)
+            .map_err(|error| format!("the result would not load: {}", error.message))?;
+        if !queries(&written).eq(queries(&longer))
+            || members.iter().any(|&at| after[at].pattern().is_none())
+        {
+            return Err("the result would not read as it was meant".to_owned());
+        }
+        Ok(learned)
+    };
+    let learned = attempt(Reading::Together).or_else(|_| attempt(Reading::EachAlone));
+    learned.map_err(|cause| {
         let message = format!("nothing was learned: {cause}");
         Source::new(file, text).error(1, Mistake::new(message))
-    };
-    let reparse = |text: &str| {
-        parse(text).map_err(|error| refuse(format!("the result would not load: {}", error.message)))
-    };
+    })
+}
 
-    let old_text = text::started(text, NEW_MAP);
-    let old = parse(&old_text)?;
-    let before: Vec<_> = recording.judge(&old, notations).collect();
-    let mut refusals = Refusals::among(&before);
-    let drafts = draft::drafts(&before, &mut refusals);
-    let mut map = MapText::new(&old_text);
-    let added = draft::write(&drafts, Names::of(&old), &mut map).map_err(refuse)?;
-
-    let longer_text = map.finish();
-    let longer = reparse(&longer_text)?;
-    let after: Vec<_> = recording.judge(&longer, notations).collect();
-    let mut learned = Learned {
-        added,
-        ..Learned::default()
-    };
-    let mut map = MapText::new(&longer_text);
-    amend::patterns(&after, options, &mut map, &mut learned);
-    amend::leftovers(
-        &after,
-        &refusals,
-        Names::of(&longer),
-        &mut map,
-        &mut learned,
-    )
-    .map_err(refuse)?;
-    learned.text = map.finish();
-
-    let new = reparse(&learned.text)?;
-    let kept = old.patterns().iter().zip(new.patterns());
-    let keeps_patterns = kept
-        .filter(|(old, new)| (&old.name, old.fingerprint) == (&new.name, new.fingerprint))
-        .count()
-        == old.patterns().len();
-    let is_mapped = |member: &&Judged<'_>| {
-        Judged::new(member.entry, &new, notations).is_some_and(|judged| judged.pattern().is_some())
-    };
-    if !keeps_patterns
-        || !drafts
-            .iter()
-            .flat_map(|draft| &draft.members)
-            .all(is_mapped)
-    {
-        return Err(refuse("the result would not read as it was meant".into()));
-    }
-    Ok(learned)
+fn queries(policy: &Policy) -> impl Iterator<Item = (&str, Fingerprint)> {
+    (policy.patterns().iter()).map(|pattern| (&*pattern.name, pattern.fingerprint))
 }
 
 /// The entry under `patterns` that would map a canonical shape, ready to paste.
 pub fn pattern_yaml(notation: &dyn Notation, shape: &Shape) -> String {
     let shape = general::generalise(shape);
-    indented(&print::pattern(&name::particular(&shape), notation, &shape))
-}
-
-fn indented(lines: &[String]) -> String {
+    let lines = print::pattern(&name::particular(&shape), notation, &shape);
     lines.iter().map(|line| format!("  {line}\n")).collect()
 }

@@ -11,8 +11,19 @@ const WIDTH: usize = 92;
 
 /// The lines of one entry under `patterns`, without the indent that all of them share.
 pub(super) fn pattern(name: &str, notation: &dyn Notation, shape: &Shape) -> Vec<String> {
-    let (engine, query) = (notation.engine(), &notation.write(shape));
-    let mut lines = vec![format!("{}:", scalar(name, Place::InFlow))];
+    let mut lines = body(notation.engine(), &notation.write(shape));
+    lines.insert(0, heading(name));
+    lines
+}
+
+/// The first of them.
+pub(super) fn heading(name: &str) -> String {
+    format!("{}:", scalar(name, Place::InFlow))
+}
+
+/// The others.
+pub(super) fn body(engine: &str, query: &Json) -> Vec<String> {
+    let mut lines = Vec::new();
     let label = format!("  {engine}:");
     match query {
         Json::Object(members) if members.len() > 1 => broken(&label, query, 4, &mut lines),

@@ -26,8 +26,9 @@ impl<'a> Refusals<'a> {
         let mut by_fields = HashMap::<_, Vec<_>>::default();
         for Judged { shape, .. } in recorded {
             if !shape.traits.contains(Traits::FIXED_OPERATORS) {
-                let twins = by_fields.entry(outline(shape)).or_default();
-                twins.push((*shape, reading_tests(shape)));
+                let tests = reading_tests(shape);
+                let twins = by_fields.entry(outline(shape, &tests)).or_default();
+                twins.push((*shape, tests));
             }
         }
         let mut refusals = HashMap::default();
@@ -73,7 +74,7 @@ impl<'a> Refusals<'a> {
 }
 
 /// What an injection leaves as it is: all but the way in which each field is tested.
-fn outline(shape: &Shape) -> (Shape, Vec<(Clause, String)>) {
+fn outline(shape: &Shape, tests: &[Predicate<'_>]) -> (Shape, Vec<(Clause, String)>) {
     fn drop_tests(term: &mut Term) {
         match term {
             Term::All(tests) => tests.clear(),
@@ -81,8 +82,10 @@ fn outline(shape: &Shape) -> (Shape, Vec<(Clause, String)>) {
             _ => term.children_mut().iter_mut().for_each(drop_tests),
         }
     }
-    let tests = reading_tests(shape).into_iter();
-    let mut fields: Vec<_> = tests.map(|test| (test.clause, test.path)).collect();
+    let mut fields: Vec<_> = tests
+        .iter()
+        .map(|test| (test.clause, test.path.clone()))
+        .collect();
     fields.sort_unstable();
     fields.dedup();
     let mut rest = shape.clone();

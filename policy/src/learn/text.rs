@@ -13,6 +13,7 @@ pub(super) struct MapText<'a> {
     newline: &'static str,
     /// New text, by the count of the lines that come before it.
     inserted: BTreeMap<usize, String>,
+    inserted_lines: usize,
     /// Where `patterns` ends, and the indent of its entries.
     tail: Option<(usize, usize)>,
     /// The line of a `patterns: {}` that has been given entries.
@@ -37,13 +38,14 @@ impl<'a> MapText<'a> {
             lines: text.split_inclusive('\n').collect(),
             newline: newline_of(text),
             inserted: BTreeMap::new(),
+            inserted_lines: 0,
             tail: None,
             opened: None,
         }
     }
 
-    /// Adds a paragraph at the end of `patterns`.
-    pub fn append(&mut self, lines: &[String]) -> Result<(), String> {
+    /// Adds a paragraph at the end of `patterns`, and returns the number of its last line.
+    pub fn append(&mut self, lines: &[String]) -> Result<usize, String> {
         let (at, indent) = self.tail.map_or_else(|| self.find_tail(), Ok)?;
         self.tail = Some((at, indent));
         let last_line = (self.inserted.get(&at).map(String::as_str))
@@ -54,7 +56,7 @@ impl<'a> MapText<'a> {
             self.insert(at, 0, &[String::new()]);
         }
         self.insert(at, indent, lines);
-        Ok(())
+        Ok(at + self.inserted_lines)
     }
 
     /// Adds lines at the end of a pattern. False if it is not written as a block.
@@ -99,6 +101,7 @@ impl<'a> MapText<'a> {
     }
 
     fn insert(&mut self, at: usize, indent: usize, lines: &[String]) {
+        self.inserted_lines += lines.len();
         for line in lines {
             let margin = " ".repeat(if line.is_empty() { 0 } else { indent });
             let text = self.inserted.entry(at).or_default();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value as Json;
+
 use super::file::{Entries, MapFile, PatternEntry, Table};
 use super::settings::Overrides;
 use super::{Policy, Thresholds};
@@ -28,14 +30,13 @@ pub(super) fn policy(source: Source<'_>, notations: &[&dyn Notation]) -> Result<
     };
 
     for (name, entry) in file.resources.0 {
-        policy.resources.push((
-            name.value,
-            overrides(source, entry.rules, entry.thresholds)?,
-        ));
+        let own = overrides(source, entry.rules, entry.thresholds)?;
+        if glob::is_plain(&name.value) {
+            policy.resources.insert(name.value, own);
+        } else {
+            policy.resource_globs.push((name.value, own));
+        }
     }
-    policy
-        .resources
-        .sort_by_key(|(name, _)| glob::is_plain(name));
 
     for (name, table) in file.tables.0 {
         check_table(&table).map_err(|mistake| source.error(line_of(&name.referenced), mistake))?;
@@ -112,27 +113,11 @@ fn pattern(
         .find(|notation| notation.engine() == engine))
     .ok_or_else(|| Mistake::unknown("engine", engine, engines))?;
 
-    request.clear();
-    notation.read(body, request)?;
-    let [query] = request.queries() else {
-        let message = "a pattern is one query: give each member of a batch a pattern of its own";
-        return Err(Mistake::new(message).near(engine));
-    };
-    if query.traits().contains(Traits::UNREADABLE) {
-        return Err(Mistake::new(format!("the query {}", query.facts.cause)).near(engine));
-    }
-    let shape = query.shape(engine);
-    check_optional(&entry.optional, &shape)?;
-    let placeholders = (0..query.slots()).map(|slot| Placeholder::parse(query.values(slot)));
-    let change = |(operator, path)| (operator, String::from_utf8_lossy(path).into_owned());
-
+    let bare = bare_pattern(notation, body, request)?;
+    check_optional(&entry.optional, &bare.shape)?;
     Ok(Pattern {
         name: name.into(),
         line,
-        shape,
-        fingerprint: Fingerprint::of(body),
-        placeholders: placeholders.collect::<Result<_, _>>()?,
-        changes: query.changes().map(change).collect(),
         refused_levels: refused_levels(&entry.consistency, notation)?,
         allow: entry.allow.into_iter().collect(),
         owner: entry.owner,
@@ -142,6 +127,34 @@ fn pattern(
         expires: entry.expires,
         budget: entry.budget,
         thresholds: entry.thresholds,
+        ..bare
+    })
+}
+
+/// A pattern that says nothing but its query. `request` is room to work in.
+pub(crate) fn bare_pattern(
+    notation: &dyn Notation,
+    body: &Json,
+    request: &mut Request,
+) -> Result<Pattern, Mistake> {
+    let engine = notation.engine();
+    request.clear();
+    notation.read(body, request)?;
+    let [query] = request.queries() else {
+        let message = "a pattern is one query: give each member of a batch a pattern of its own";
+        return Err(Mistake::new(message).near(engine));
+    };
+    if query.traits().contains(Traits::UNREADABLE) {
+        return Err(Mistake::new(format!("the query {}", query.facts.cause)).near(engine));
+    }
+    let placeholders = (0..query.slots()).map(|slot| Placeholder::parse(query.values(slot)));
+    let change = |(operator, path)| (operator, String::from_utf8_lossy(path).into_owned());
+    Ok(Pattern {
+        shape: query.shape(engine),
+        fingerprint: Fingerprint::of(body),
+        placeholders: placeholders.collect::<Result<_, _>>()?,
+        changes: query.changes().map(change).collect(),
+        ..Pattern::default()
     })
 }
 

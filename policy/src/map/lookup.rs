@@ -1,87 +1,85 @@
-//! Finds, among thousands of patterns on one resource, the few that name what a shape names.
+//! Finds, among thousands of patterns, the few that have the marks of a shape.
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 
-use foldhash::HashMap;
-use foldhash::fast::FixedState;
+use smallvec::{SmallVec, smallvec};
 
-use crate::{Clause, Pattern, Shape, Term, glob};
+use super::marks::{Marks, Place, bit};
+use super::sieve::{Sieve, key};
+use crate::{Clause, Shape};
 
-/// Positions of patterns, by a set of names that a shape must share with them.
-#[derive(Debug, Default)]
-pub(super) struct Lookup {
-    by_names: HashMap<u64, Vec<usize>>,
-    /// Each combination of clauses that identifies one of those.
-    identifying: BTreeSet<Vec<Clause>>,
-    /// Patterns that leave names open, by resource. A glob is under the empty name.
-    open: HashMap<String, Vec<usize>>,
+/// Patterns by their marks, each known by its position.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lookup {
+    sieve: Sieve,
+    /// How long the text is before and after the stars, for each glob in the sieve.
+    glob_ends: BTreeSet<(usize, usize)>,
+    /// The [`Marks::required`] of each pattern.
+    required: Vec<u128>,
 }
 
-pub(super) type Names = BTreeSet<(Clause, String)>;
+#[derive(Hash)]
+enum Key<'a> {
+    Name(Place, &'a str),
+    /// How it starts, and how it ends.
+    Glob(Place, &'a [u8], &'a [u8]),
+    Outline(Place, Option<u64>),
+    /// The pattern takes anything in this clause.
+    Free(Option<Clause>),
+}
 
 impl Lookup {
-    /// Without `names`, the pattern is found for every shape on its resource.
-    pub fn insert(&mut self, position: usize, pattern: &Pattern, names: Option<Names>) {
-        let shape = &pattern.shape;
-        let is_fixed = |names: &Names| {
-            pattern.optional.is_empty()
-                && glob::is_plain(&shape.resource)
-                && names.iter().all(|(_, name)| glob::is_plain(name))
-        };
-        let Some(names) = names.filter(is_fixed) else {
-            let listed = self.open.entry(listed_as(&shape.resource).to_owned());
-            return listed.or_default().push(position);
-        };
-        let identifies =
-            |clause: &Clause| clause.always_identifies() || shape.clauses.contains_key(clause);
-        let clauses: Vec<_> = Clause::ALL.into_iter().filter(identifies).collect();
-        let listed = self.by_names.entry(key(shape, &clauses, &names));
-        listed.or_default().push(position);
-        self.identifying.insert(clauses);
-    }
-
-    pub fn find(&self, shape: &Shape, names: &Names) -> impl Iterator<Item = usize> {
-        let keys = (self.identifying.iter()).map(|clauses| key(shape, clauses, names));
-        let fixed = keys.map(|key| self.by_names.get(&key));
-        let open = [shape.resource.as_str(), ""].map(|name| self.open.get(name));
-        fixed.chain(open).flatten().flatten().copied()
-    }
-}
-
-pub(super) fn listed_as(resource: &str) -> &str {
-    if glob::is_plain(resource) {
-        resource
-    } else {
-        ""
-    }
-}
-
-/// Every name outside an "or", of whose branches a request may leave some out.
-pub(super) fn required_names(shape: &Shape) -> Names {
-    fn collect(clause: Clause, term: &Term, names: &mut Names) {
-        match term {
-            Term::Any(_) => return,
-            Term::Test { path: name, .. }
-            | Term::Order { path: name, .. }
-            | Term::Call { name, .. }
-            | Term::Field(name)
-            | Term::Name(name) => _ = names.insert((clause, name.clone())),
-            _ => {}
+    /// Adds the next pattern, whose shape has these marks.
+    pub fn push(&mut self, shape: &Shape, marks: &Marks<'_>) {
+        const SPECIAL: [char; 2] = ['*', '\\'];
+        let mut insert = |mark: Key<'_>| self.sieve.insert(key(mark), self.required.len());
+        for (place, name) in &marks.names {
+            match (name.split_once(SPECIAL), name.rsplit_once(SPECIAL)) {
+                (Some((start, _)), Some((_, end))) => {
+                    self.glob_ends.insert((start.len(), end.len()));
+                    insert(Key::Glob(*place, start.as_bytes(), end.as_bytes()));
+                }
+                _ => insert(Key::Name(*place, name)),
+            }
         }
-        (term.children().iter()).for_each(|child| collect(clause, child, names));
+        for &(place, outline) in &marks.outlines {
+            let is_free =
+                |clause: Clause| !clause.always_identifies() && shape.terms(clause).is_empty();
+            insert(if place.clause.is_some_and(is_free) {
+                Key::Free(place.clause)
+            } else {
+                Key::Outline(place, outline)
+            });
+        }
+        self.required.push(marks.required);
     }
-    let mut names = Names::new();
-    (shape.clauses.iter()).for_each(|(clause, term)| collect(*clause, term, &mut names));
-    names
-}
 
-pub(super) fn tested_fields(shape: &Shape) -> Names {
-    let tests = shape.predicates().into_iter();
-    tests.map(|test| (test.clause, test.path)).collect()
-}
+    /// The positions of the patterns that have these marks and require no others, in order.
+    /// A few more may be among them.
+    pub fn find(&self, marks: &Marks<'_>) -> impl Iterator<Item = usize> {
+        let present = (marks.names.iter()).fold(0, |bits, (_, name)| bits | bit(name));
+        (self.having(marks)).filter(move |&at| self.required[at] & !present == 0)
+    }
 
-fn key(shape: &Shape, clauses: &[Clause], names: &Names) -> u64 {
-    let names = names.iter().filter(|(clause, _)| clauses.contains(clause));
-    FixedState::default().hash_one((&shape.resource, clauses, names.collect::<Vec<_>>()))
+    /// The same, whatever else they require.
+    pub fn having(&self, marks: &Marks<'_>) -> impl Iterator<Item = usize> {
+        let names = marks.names.iter().map(|&(place, ref name)| {
+            let globs = self.glob_ends.iter().filter_map(|&(start, end)| {
+                let (start, rest) = name.as_bytes().split_at_checked(start)?;
+                let end = &rest[rest.len().checked_sub(end)?..];
+                Some(key(Key::Glob(place, start, end)))
+            });
+            let keys = [Key::Name(place, name), Key::Free(place.clause)].map(key);
+            keys.into_iter().chain(globs).collect::<SmallVec<[_; 4]>>()
+        });
+        let outlines = marks.outlines.iter().map(|&(place, outline)| {
+            let loose = key(Key::Outline(place, None));
+            let free = key(Key::Free(place.clause));
+            smallvec![key(Key::Outline(place, outline)), loose, free]
+        });
+        self.sieve.find(names.chain(outlines))
+    }
 }

@@ -3,36 +3,39 @@
 mod compile;
 mod file;
 mod lookup;
+mod marks;
 mod settings;
+mod sieve;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+pub(crate) use compile::bare_pattern;
 pub use file::{Budget, MapFile, Table, Thresholds};
+pub(crate) use lookup::Lookup;
+pub(crate) use marks::Marks;
 pub use settings::Settings;
 
 use crate::yaml::{FileError, Source};
 use crate::{Notation, Pattern, Shape, glob};
-use lookup::Lookup;
 use settings::Overrides;
 
 /// Everything that decides a verdict. It never changes: a reload makes a new one.
 ///
 /// The default is the policy without a map, under which nothing is `unmapped`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Policy {
     has_map: bool,
     general: Overrides,
-    /// Globs come before plain names, so that the plain name has the last word.
-    resources: Vec<(String, Overrides)>,
+    /// In the order of the file.
+    resource_globs: Vec<(String, Overrides)>,
+    resources: HashMap<String, Overrides>,
     tables: BTreeMap<String, Table>,
     patterns: Vec<Arc<Pattern>>,
-    /// Positions in `patterns`, by resource. Those with a glob are under the empty name too.
-    by_resource: HashMap<String, Vec<usize>>,
-    by_required_names: Lookup,
-    by_tested_fields: Lookup,
+    by_terms: Lookup,
+    by_fields: Lookup,
 }
 
 impl Policy {
@@ -62,51 +65,38 @@ impl Policy {
 
     /// What each rule does on a resource, before any pattern has its say.
     pub fn settings(&self, resource: &str) -> Settings {
-        let own = self
-            .resources
-            .iter()
-            .filter(|(glob, _)| glob::matches(glob, resource.as_bytes()));
-        let general = Settings::defaults().with(&self.general);
-        own.fold(general, |settings, (_, overrides)| settings.with(overrides))
+        let globs = (self.resource_globs.iter())
+            .filter(|(glob, _)| glob::matches(glob, resource.as_bytes()))
+            .map(|(_, overrides)| overrides);
+        // The plain name has the last word.
+        let own = globs.chain(self.resources.get(resource));
+        own.fold(Settings::defaults().with(&self.general), Settings::with)
     }
 
     /// The patterns with the operation and the resource of `shape`, in the order of the file.
     pub fn patterns_about(&self, shape: &Shape) -> Vec<&Arc<Pattern>> {
-        let listed = [shape.resource.as_str(), ""].map(|name| self.by_resource.get(name));
-        self.about(shape, listed.into_iter().flatten().flatten().copied())
+        self.about(shape, self.by_terms.having(&Marks::of_target(shape)))
     }
 
     /// Those of them that `shape` may fit.
     pub(crate) fn patterns_for(&self, shape: &Shape) -> Vec<&Arc<Pattern>> {
-        let names = lookup::required_names(shape);
-        self.about(shape, self.by_required_names.find(shape, &names))
+        self.about(shape, self.by_terms.find(&Marks::of_terms(shape, &[])))
     }
 
     /// Those of them that may test the same fields as `shape`.
     pub(crate) fn patterns_on_fields_of(&self, shape: &Shape) -> Vec<&Arc<Pattern>> {
-        let fields = lookup::tested_fields(shape);
-        self.about(shape, self.by_tested_fields.find(shape, &fields))
+        self.about(shape, self.by_fields.find(&Marks::of_fields(shape)))
     }
 
     pub(crate) fn add(&mut self, pattern: Arc<Pattern>) {
-        let (position, shape) = (self.patterns.len(), &pattern.shape);
-        let resource = lookup::listed_as(&shape.resource).to_owned();
-        self.by_resource.entry(resource).or_default().push(position);
-        let names = Some(lookup::required_names(shape));
-        self.by_required_names.insert(position, &pattern, names);
-        let has_branches = shape.predicates().iter().any(|test| test.alternative);
-        let fields = (!has_branches).then(|| lookup::tested_fields(shape));
-        self.by_tested_fields.insert(position, &pattern, fields);
+        let (shape, optional) = (&pattern.shape, &pattern.optional);
+        self.by_terms.push(shape, &Marks::of_terms(shape, optional));
+        (self.by_fields).push(shape, &Marks::of_declared_fields(shape, optional));
         self.patterns.push(pattern);
     }
 
     fn about(&self, shape: &Shape, positions: impl Iterator<Item = usize>) -> Vec<&Arc<Pattern>> {
-        let mut positions: Vec<usize> = positions.collect();
-        positions.sort_unstable();
-        positions.dedup();
-        let patterns = positions
-            .into_iter()
-            .map(|position| &self.patterns[position]);
+        let patterns = positions.map(|position| &self.patterns[position]);
         patterns.filter(|pattern| pattern.is_about(shape)).collect()
     }
 }

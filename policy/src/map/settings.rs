@@ -15,7 +15,7 @@ pub struct Settings {
 }
 
 /// What one layer of a map changes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Overrides {
     pub rules: Vec<(Rule, Action)>,
     pub thresholds: Thresholds,

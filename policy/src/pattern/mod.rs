@@ -18,7 +18,7 @@ use crate::recording::Fingerprint;
 use crate::{RuleSet, Shape};
 
 /// One entry under a map's `patterns`.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Pattern {
     pub name: Arc<str>,
     /// Where it stands in its file.

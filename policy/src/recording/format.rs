@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use foldhash::{HashMap, HashMapExt};
 use serde::Deserialize;
 
 use super::{Recorded, Recording};
@@ -47,7 +48,8 @@ impl Recording {
         };
         let mut recording = Self {
             origins: file.origins,
-            ..Self::default()
+            entries: Vec::with_capacity(file.shapes.len()),
+            positions: HashMap::with_capacity(file.shapes.len()),
         };
         for entry in file.shapes {
             recording.add(entry, usize::MAX);

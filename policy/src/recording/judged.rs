@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::{Recorded, Recording};
 use crate::{Analysis, Notation, Pattern, Policy, Rule, RuleSet, Shape, Verdict};
 
@@ -10,18 +12,32 @@ pub struct Judged<'a> {
     pub entry: &'a Recorded,
     pub shape: &'a Shape,
     pub notation: &'static dyn Notation,
-    pub analysis: Analysis,
+    pub analysis: Arc<Analysis>,
     pub verdict: Verdict,
 }
 
 impl Recording {
-    /// Judges each entry that has a shape, on an engine that one of `notations` is for.
+    /// Judges each entry, or gives it back if it has no shape or none of `notations` is for it.
     pub fn judge<'a>(
         &'a self,
         policy: &Arc<Policy>,
         notations: &[&'static dyn Notation],
-    ) -> impl Iterator<Item = Judged<'a>> {
-        (self.entries.iter()).filter_map(move |entry| Judged::new(entry, policy, notations))
+    ) -> impl Iterator<Item = Result<Judged<'a>, &'a Recorded>> {
+        // Where literals tell thousands of patterns apart, their shape has an entry for each.
+        let mut shared = HashMap::default();
+        self.entries.iter().map(move |entry| {
+            let analyse = |notation, shape: &'a Shape| {
+                let key = (&entry.engine, shape);
+                shared.get(&key).cloned().unwrap_or_else(|| {
+                    let analysis = Arc::new(Analysis::new(policy, notation, shape.clone()));
+                    if analysis.candidates().len() > 1 {
+                        shared.insert(key, Arc::clone(&analysis));
+                    }
+                    analysis
+                })
+            };
+            Judged::by(analyse, entry, notations).ok_or(entry)
+        })
     }
 }
 
@@ -31,9 +47,19 @@ impl<'a> Judged<'a> {
         policy: &Arc<Policy>,
         notations: &[&'static dyn Notation],
     ) -> Option<Self> {
+        let analyse =
+            |notation, shape: &Shape| Analysis::new(policy, notation, shape.clone()).into();
+        Self::by(analyse, entry, notations)
+    }
+
+    fn by(
+        analyse: impl FnOnce(&'static dyn Notation, &'a Shape) -> Arc<Analysis>,
+        entry: &'a Recorded,
+        notations: &[&'static dyn Notation],
+    ) -> Option<Self> {
         let shape = entry.shape.as_deref()?;
         let notation = *(notations.iter()).find(|notation| notation.engine() == entry.engine)?;
-        let analysis = Analysis::new(policy, notation, shape.clone());
+        let analysis = analyse(notation, shape);
         let was_missed = |pattern: &Pattern| {
             entry.literals.missed.contains(&pattern.fingerprint)
                 && !entry.literals.matched.contains(&pattern.fingerprint)
@@ -90,6 +116,7 @@ impl<'a> Judged<'a> {
             (changes_any_field && !pattern.has_literals())
                 || self.entry.literals.matched.contains(&pattern.fingerprint)
         };
-        self.pattern().is_some() && !self.analysis.candidates().any(is_certain)
+        (self.pattern())
+            .is_some_and(|own| !is_certain(own) && !self.analysis.candidates().any(is_certain))
     }
 }

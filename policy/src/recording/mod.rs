@@ -78,6 +78,10 @@ impl Recording {
     pub fn merge(&mut self, other: Self) {
         let overlaps = !self.origins.is_disjoint(&other.origins);
         self.origins.extend(other.origins);
+        if self.entries.is_empty() {
+            (self.entries, self.positions) = (other.entries, other.positions);
+            return;
+        }
         for entry in other.entries {
             self.combine(entry, |usage, mut other| {
                 if !overlaps {
