@@ -6,8 +6,9 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use bson::{Document, doc};
 use shapegate_bench::statistics::median;
-use shapegate_bench::workload::{Warnings, mongodb};
+use shapegate_bench::workload::{Script, Warnings, mongodb};
 use tempfile::TempDir;
 
 use crate::connection::Connection;
@@ -20,8 +21,26 @@ const THREADS: usize = 4;
 
 pub async fn print(binary: &Path, mongod: SocketAddr) -> Result<()> {
     at_rest(binary, mongod)?;
-    learn_and_check(binary, mongod, 5000).await?;
-    learn_and_check(binary, mongod, 50_000).await
+    for count in [5000, 50_000] {
+        let plain = mongodb::new_shapes(count).script();
+        learn_and_check(binary, mongod, "shapes", &plain).await?;
+        let branching = Script {
+            requests: (1..=count).map(branching_read).collect(),
+            ..plain
+        };
+        learn_and_check(binary, mongod, "shapes that differ in `$or`", &branching).await?;
+    }
+    Ok(())
+}
+
+/// All are on one collection. The bits of `number` choose the fields of one branch.
+fn branching_read(number: usize) -> Vec<u8> {
+    let names = ('a'..='p').enumerate();
+    let names = names.filter(|(bit, _)| number >> bit & 1 == 1);
+    let branch: Document = names.map(|(_, name)| (name.into(), 1.into())).collect();
+    let filter = doc! { "_id": 1, "$or": [{ "z": 1 }, branch] };
+    let find = doc! { "find": "loose_0", "filter": filter, "limit": 1, "$db": "bench" };
+    mongodb::op_msg(&find, &[])
 }
 
 fn at_rest(binary: &Path, mongod: SocketAddr) -> Result<()> {
@@ -42,22 +61,22 @@ fn at_rest(binary: &Path, mongod: SocketAddr) -> Result<()> {
     Ok(())
 }
 
-async fn learn_and_check(binary: &Path, mongod: SocketAddr, shapes: usize) -> Result<()> {
-    let (folder, listen, workload) = (
-        TempDir::new()?,
-        free_address()?,
-        mongodb::new_shapes(shapes),
-    );
+async fn learn_and_check(
+    binary: &Path,
+    mongod: SocketAddr,
+    kind: &str,
+    script: &Script,
+) -> Result<()> {
+    let (folder, listen, shapes) = (TempDir::new()?, free_address()?, script.requests.len());
     let mut config = gateway::config(
-        &workload,
+        &mongodb::new_shapes(0),
         Warnings::On,
         [listen.into(), mongod.into()],
         folder.path(),
     )?;
     config["limits"]["shapes"] = (2 * shapes).into();
     let _until_dropped = gateway::start(binary, &config, folder.path())?;
-    let script = workload.script();
-    let mut connection = Connection::open(listen, &script).await?;
+    let mut connection = Connection::open(listen, script).await?;
     for request in &script.requests {
         connection.demand(request).await?;
     }
@@ -66,20 +85,22 @@ async fn learn_and_check(binary: &Path, mongod: SocketAddr, shapes: usize) -> Re
         format!("http://{}", gateway::admin(&config)?),
         folder.path().join("learned.yaml"),
     );
-    for verb in ["learn", "check"] {
+    let seconds = |arguments: &[&str]| {
         let start = Instant::now();
-        let output = Command::new(binary)
-            .args([verb, "--from", &source, "--map"])
-            .arg(&map)
-            .output()?;
-        let seconds = start.elapsed().as_secs_f64();
-        ensure!(
-            output.status.success(),
-            "{verb}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        let patterns = shapegate::config::read_map(&map)?.patterns().len();
-        println!("{verb} on {shapes} shapes, with {patterns} patterns: {seconds:.2} s");
-    }
+        let mut command = Command::new(binary);
+        let output = command.args(arguments).arg("--map").arg(&map).output()?;
+        let errors = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{arguments:?}: {errors}");
+        Ok(start.elapsed().as_secs_f64())
+    };
+    let learn = seconds(&["learn", "--from", &source])?;
+    let check = seconds(&["check", "--from", &source])?;
+    // With no traffic to check, it does little but load the map.
+    let load = seconds(&["check"])?;
+    let patterns = shapegate::config::read_map(&map)?.patterns().len();
+    println!(
+        "{shapes} {kind}, {patterns} patterns: \
+         learn {learn:.2} s, check {check:.2} s, loading the map {load:.2} s"
+    );
     Ok(())
 }
