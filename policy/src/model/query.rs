@@ -1,6 +1,5 @@
 //! The buffers that a protocol writes a request into.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::spelling::{self, Tag};
@@ -97,20 +96,27 @@ pub struct Query {
     /// For each hole, where its values start.
     slots: Vec<usize>,
     /// The operator and the path of each change.
-    changes: Vec<(&'static str, Range<usize>)>,
+    changes: Vec<(&'static str, Span)>,
     bytes: Vec<u8>,
     pub facts: Facts,
     pub access: Access,
     pub route: Option<Arc<Route>>,
 }
 
-/// A value whose bytes, if it has any, are in [`Query::bytes`].
-#[derive(Clone, Debug)]
+/// A value whose bytes, if it has any, are in [`Query::bytes`]. It is small, since lists are long.
+#[derive(Clone, Copy, Debug)]
 enum Stored {
-    Inline(Value<'static>),
-    Text(Range<usize>),
-    Other(Type, Range<usize>),
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    Text(Span),
+    Other(Type, Span),
 }
+
+/// Each protocol bounds a description far below 4 GiB.
+#[derive(Clone, Copy, Debug)]
+struct Span(u32, u32);
 
 /// Writing.
 impl Query {
@@ -287,19 +293,21 @@ impl Query {
     #[inline]
     fn fill<'a>(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> Types {
         self.slots.push(self.values.len());
-        values.into_iter().fold(Types::NONE, |types, value| {
+        let mut types = Types::NONE;
+        for value in values {
+            types = types.union(Types::of(value.kind()));
             self.store(value);
-            types.union(Types::of(value.kind()))
-        })
+        }
+        types
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, value: Value<'_>) {
         let stored = match value {
-            Value::Null => Stored::Inline(Value::Null),
-            Value::Bool(value) => Stored::Inline(Value::Bool(value)),
-            Value::Integer(value) => Stored::Inline(Value::Integer(value)),
-            Value::Float(value) => Stored::Inline(Value::Float(value)),
+            Value::Null => Stored::Null,
+            Value::Bool(value) => Stored::Bool(value),
+            Value::Integer(value) => Stored::Integer(value),
+            Value::Float(value) => Stored::Float(value),
             Value::Text(bytes) => Stored::Text(self.keep(bytes)),
             Value::Other(kind, bytes) => Stored::Other(kind, self.keep(bytes)),
         };
@@ -307,10 +315,10 @@ impl Query {
     }
 
     #[inline]
-    fn keep(&mut self, bytes: &[u8]) -> Range<usize> {
+    fn keep(&mut self, bytes: &[u8]) -> Span {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
-        start..self.bytes.len()
+        Span(start as u32, self.bytes.len() as u32)
     }
 }
 
@@ -344,30 +352,38 @@ impl Query {
 
     /// What was sent for the hole with this [`slot`](super::Hole::slot).
     #[inline]
-    pub fn values(&self, slot: u32) -> impl Iterator<Item = Value<'_>> {
+    pub fn values(&self, slot: u32) -> impl ExactSizeIterator<Item = Value<'_>> {
         let start_of = |slot: usize| self.slots.get(slot).copied().unwrap_or(self.values.len());
         let stored = &self.values[start_of(slot as usize)..start_of(slot as usize + 1)];
-        stored.iter().map(|stored| match stored {
-            Stored::Inline(value) => *value,
-            Stored::Text(range) => Value::Text(&self.bytes[range.clone()]),
-            Stored::Other(kind, range) => Value::Other(*kind, &self.bytes[range.clone()]),
+        stored.iter().map(|stored| match *stored {
+            Stored::Null => Value::Null,
+            Stored::Bool(value) => Value::Bool(value),
+            Stored::Integer(value) => Value::Integer(value),
+            Stored::Float(value) => Value::Float(value),
+            Stored::Text(span) => Value::Text(self.kept(span)),
+            Stored::Other(kind, span) => Value::Other(kind, self.kept(span)),
         })
     }
 
     /// The operator and the path of each change.
     #[inline]
     pub fn changes(&self) -> impl Iterator<Item = (&'static str, &[u8])> {
-        self.changes
-            .iter()
-            .map(|(operator, path)| (*operator, &self.bytes[path.clone()]))
+        (self.changes.iter()).map(|&(operator, path)| (operator, self.kept(path)))
+    }
+
+    #[inline]
+    fn kept(&self, Span(start, end): Span) -> &[u8] {
+        self.bytes
+            .get(start as usize..end as usize)
+            .unwrap_or_default()
     }
 
     #[inline]
     fn footprint(&self) -> usize {
-        let entries = self.values.capacity() + self.changes.capacity();
         size_of::<Self>()
             + self.spelling.capacity()
             + self.bytes.capacity()
-            + entries * size_of::<Stored>()
+            + self.values.capacity() * size_of::<Stored>()
+            + self.changes.capacity() * size_of::<(&str, Span)>()
     }
 }

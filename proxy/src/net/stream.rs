@@ -28,7 +28,7 @@ impl Stream {
     }
 
     /// Ready if a read may find something, and so is worth a buffer.
-    #[inline]
+    #[inline(always)]
     pub fn poll_readable(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         match self {
             Self::Plain(socket) => socket.poll_readable(cx),
@@ -37,7 +37,7 @@ impl Stream {
     }
 
     /// Reads into the buffer's spare capacity, and says how much.
-    #[inline]
+    #[inline(always)]
     pub fn poll_append(
         &mut self,
         cx: &mut Context<'_>,
@@ -70,7 +70,7 @@ impl AsyncRead for Stream {
 }
 
 impl AsyncWrite for Stream {
-    #[inline]
+    #[inline(always)]
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -60,7 +60,7 @@ impl Pump {
     }
 
     /// Reads once, unless earlier bytes still wait for the sink. True if any arrived.
-    #[inline]
+    #[inline(always)]
     pub fn read(
         &mut self,
         cx: &mut Context<'_>,
@@ -93,7 +93,7 @@ impl Pump {
     }
 
     /// Gives back the memory that the lane has no use for while it waits.
-    #[inline]
+    #[inline(always)]
     pub fn rest(&mut self, lane: &mut Lane) {
         if lane.backlog() > 0 {
             return;
@@ -109,7 +109,7 @@ impl Pump {
     }
 
     /// Writes as much as the sink takes. True if that was anything.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, cx: &mut Context<'_>, sink: &mut Stream, lane: &mut Lane) -> bool {
         let mut wrote = false;
         while !lane.output().is_empty() {

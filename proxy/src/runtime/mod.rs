@@ -2,95 +2,98 @@
 //!
 //! A request crosses the gateway in two wake-ups, and the database's work between them leaves the
 //! core's caches cold. So a wake-up costs by the code that it touches, and tokio's scheduler and
-//! drivers are more code than judging a request is. Timers and name lookups are still tokio's, on
-//! another thread.
+//! drivers are more code than judging a request is. Here a socket's event leads straight to its
+//! task. Timers and name lookups are still tokio's, on another thread, and come by the [`Inbox`].
 
-mod poller;
+mod events;
+mod inbox;
+mod readiness;
 mod socket;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
-use std::{io, mem, panic};
+use std::task::{Context, Waker};
 
-use async_task::Runnable;
-use parking_lot::Mutex;
+use slab::Slab;
 
 pub use socket::Socket;
 
-use poller::Poller;
+use events::Events;
+use inbox::Inbox;
+
+/// The token of the inbox, which no socket has.
+const INBOX: usize = usize::MAX;
+
+type Work = Pin<Box<dyn Future<Output = ()>>>;
 
 thread_local! {
-    static QUEUE: OnceCell<Arc<Queue>> = const { OnceCell::new() };
+    static SPAWNED: RefCell<Vec<Work>> = const { RefCell::new(Vec::new()) };
+    /// The number of the task that is having its turn.
+    static RUNNING: Cell<usize> = const { Cell::new(0) };
 }
 
 pub struct Runtime {
-    queue: Arc<Queue>,
-    poller: Poller,
+    poll: mio::Poll,
+    inbox: Arc<Inbox>,
+    /// By number. One that has ended passes its number on, which costs the next a needless turn.
+    tasks: Slab<(Work, Waker)>,
 }
 
-/// The tasks that have been woken, from any thread.
-struct Queue {
-    state: Mutex<State>,
-    alarm: mio::Waker,
-}
-
-#[derive(Default)]
-struct State {
-    woken: Vec<Runnable>,
-    is_asleep: bool,
-}
-
-/// Starts a task on this thread.
-///
-/// # Panics
-///
-/// If the thread has no [`Runtime`].
+/// Starts a task on this thread's runtime.
 pub fn spawn(task: impl Future<Output = ()> + 'static) {
-    let queue = QUEUE.with(|queue| Arc::clone(queue.get().expect("this is a worker thread")));
-    let (runnable, task) = async_task::spawn_local(task, move |woken| queue.push(woken));
-    task.detach();
-    runnable.schedule();
+    SPAWNED.with_borrow_mut(|spawned| spawned.push(Box::pin(task)));
 }
 
 impl Runtime {
     /// The one runtime of this thread.
     pub fn new() -> io::Result<Self> {
-        let (poller, alarm) = Poller::new()?;
-        let state = Mutex::default();
-        let queue =
-            QUEUE.with(|it| Arc::clone(it.get_or_init(|| Arc::new(Queue { state, alarm }))));
-        Ok(Self { queue, poller })
+        let poll = mio::Poll::new()?;
+        readiness::report_to(poll.registry().try_clone()?);
+        Ok(Self {
+            inbox: Inbox::new(mio::Waker::new(poll.registry(), mio::Token(INBOX))?),
+            tasks: Slab::new(),
+            poll,
+        })
     }
 
-    /// Gives each woken task a turn, and then looks at the sockets, for ever.
+    /// Gives each woken task a turn, and then waits for more, for ever.
     pub fn run(mut self) -> ! {
-        let (state, mut turn) = (&self.queue.state, Vec::new());
+        let (mut events, mut due) = (Events::new(), Vec::new());
         loop {
-            mem::swap(&mut turn, &mut state.lock().woken);
-            for task in turn.drain(..) {
-                // A task that panics is dropped, and the panic hook has logged it.
-                let _ = panic::catch_unwind(|| task.run());
+            while let Some(task) = due.pop().or_else(|| self.admit_spawned()) {
+                self.give_turn(task);
             }
-            let patience = {
-                let mut state = state.lock();
-                state.is_asleep = state.woken.is_empty();
-                (!state.is_asleep).then_some(Duration::ZERO)
-            };
-            self.poller.wait(patience);
-            state.lock().is_asleep = false;
-            self.poller.wake_tasks();
+            // Every event is noted before any task runs, so that a task sees all that is known.
+            for event in events.wait(&mut self.poll) {
+                match event.token {
+                    INBOX => self.inbox.empty_into(&mut due),
+                    _ => due.extend(readiness::note(&event)),
+                }
+            }
+            due.reverse();
         }
     }
-}
 
-impl Queue {
-    fn push(&self, task: Runnable) {
-        let mut state = self.state.lock();
-        state.woken.push(task);
-        if mem::take(&mut state.is_asleep) {
-            drop(state);
-            let _ = self.alarm.wake();
+    #[inline]
+    fn admit_spawned(&mut self) -> Option<usize> {
+        let work = SPAWNED.with_borrow_mut(Vec::pop)?;
+        let waker = self.inbox.waker(self.tasks.vacant_key());
+        Some(self.tasks.insert((work, waker)))
+    }
+
+    #[inline]
+    fn give_turn(&mut self, task: usize) {
+        let Some((work, waker)) = self.tasks.get_mut(task) else {
+            return;
+        };
+        RUNNING.set(task);
+        let turn = || work.as_mut().poll(&mut Context::from_waker(waker));
+        // A panic ends only its own task. The panic hook has logged it.
+        if !catch_unwind(AssertUnwindSafe(turn)).is_ok_and(|poll| poll.is_pending()) {
+            drop(self.tasks.remove(task));
         }
     }
 }

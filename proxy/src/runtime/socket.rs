@@ -13,11 +13,13 @@ use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::poller::Registration;
+use super::readiness::Registration;
 
 /// A peer that never runs dry gets this many reads, and then other tasks get their turn.
 const READS_PER_TURN: u8 = 16;
 
+/// It wakes the whole task that polled it, whatever the waker. So `join!` and `timeout` work with it,
+/// but `FuturesUnordered` does not: [`spawn`](super::spawn) instead.
 pub struct Socket {
     stream: TcpStream,
     registration: Registration,
@@ -33,9 +35,9 @@ impl Socket {
     pub async fn connect(address: SocketAddr) -> io::Result<Self> {
         let socket = Self::new(TcpStream::connect(address)?)?;
         let readiness = &socket.registration.readiness;
-        poll_fn(|cx| match readiness.can_write.get() {
+        poll_fn(|_| match readiness.can_write.get() {
             true => Poll::Ready(()),
-            false => readiness.pending(cx),
+            false => readiness.pending(),
         })
         .await;
         socket.stream.take_error()?.map_or(Ok(socket), Err)
@@ -50,7 +52,7 @@ impl Socket {
     }
 
     /// Ready if a read may find something.
-    #[inline]
+    #[inline(always)]
     pub fn poll_readable(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let readiness = &self.registration.readiness;
         if readiness.can_read.get() {
@@ -60,11 +62,11 @@ impl Socket {
             cx.waker().wake_by_ref();
         }
         self.reads_in_turn = 0;
-        readiness.pending(cx)
+        readiness.pending()
     }
 
     /// Reads into the buffer's spare capacity, and says how much.
-    #[inline]
+    #[inline(always)]
     pub fn poll_append(
         &mut self,
         cx: &mut Context<'_>,
@@ -74,7 +76,7 @@ impl Socket {
         self.poll_receive(cx, spare_capacity(buffer), room)
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_receive(
         &mut self,
         cx: &mut Context<'_>,
@@ -93,16 +95,15 @@ impl Socket {
             }
             Err(Errno::AGAIN) => {
                 readiness.can_read.set(false);
-                readiness.pending(cx)
+                readiness.pending()
             }
             Err(error) => Poll::Ready(Err(error.into())),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_send(
         &self,
-        cx: &mut Context<'_>,
         send: impl FnOnce(&TcpStream) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
         let readiness = &self.registration.readiness;
@@ -114,7 +115,7 @@ impl Socket {
                 result => return Poll::Ready(result),
             }
         }
-        readiness.pending(cx)
+        readiness.pending()
     }
 }
 
@@ -137,21 +138,21 @@ impl AsyncRead for Socket {
 }
 
 impl AsyncWrite for Socket {
-    #[inline]
+    #[inline(always)]
     fn poll_write(
         self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
+        _: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.poll_send(cx, |stream| Ok(send(stream, bytes, SendFlags::empty())?))
+        self.poll_send(|stream| Ok(send(stream, bytes, SendFlags::empty())?))
     }
 
     fn poll_write_vectored(
         self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
+        _: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.poll_send(cx, |mut stream| stream.write_vectored(slices))
+        self.poll_send(|mut stream| stream.write_vectored(slices))
     }
 
     fn is_write_vectored(&self) -> bool {

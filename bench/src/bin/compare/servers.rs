@@ -19,7 +19,12 @@ const BUFFER: usize = 64 << 10;
 pub fn relay(listener: TcpListener, upstream: SocketAddr) -> io::Result<()> {
     const LISTENER: u64 = u64::MAX;
     let poll = epoll::create(CreateFlags::empty())?;
-    epoll::add(&poll, &listener, EventData::new_u64(LISTENER), EventFlags::IN)?;
+    epoll::add(
+        &poll,
+        &listener,
+        EventData::new_u64(LISTENER),
+        EventFlags::IN,
+    )?;
     let (mut events, mut buffer) = (Vec::with_capacity(256), vec![0; BUFFER]);
     // By the descriptor of the client. The lowest bit of an event says which side it is for.
     let mut pairs = BTreeMap::<u64, [TcpStream; 2]>::new();

@@ -31,7 +31,7 @@ impl KeyDigest {
         mut pick: impl FnMut(usize) -> usize,
     ) -> Option<Self> {
         let value_in = |slot| {
-            let count = Some(query.values(slot).count()).filter(|count| *count > 0)?;
+            let count = Some(query.values(slot).len()).filter(|count| *count > 0)?;
             // Values that the protocol did not read would all seem to be one.
             let is_read = |value: &Value<'_>| !matches!(value, Value::Other(_, []));
             query.values(slot).nth(pick(count)).filter(is_read)

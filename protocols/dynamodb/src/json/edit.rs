@@ -5,6 +5,22 @@ use crate::error::Result;
 
 /// The object without its member called `name`.
 pub fn without_member(object: &[u8], name: &str) -> Result<Vec<u8>> {
+    Ok(around_member(object, name)?.concat())
+}
+
+/// The object with its member called `name` set to the string `value`. Neither is escaped.
+pub fn with_member(object: &[u8], name: &str, value: &str) -> Result<Vec<u8>> {
+    let [before, after] = around_member(object, name)?;
+    // It goes last, so that the hash of all that is before it can be used again.
+    let (after, end) = after.split_at(after.trim_ascii_end().len().saturating_sub(1));
+    let is_empty = before.trim_ascii().len() + after.trim_ascii().len() == "{".len();
+    let comma = if is_empty { "" } else { "," };
+    let member = format!(r#"{comma}"{name}":"{value}""#);
+    Ok([before, after, member.as_bytes(), end].concat())
+}
+
+/// What stands before a member, and after it. If there is none, all is after.
+fn around_member<'a>(object: &'a [u8], name: &str) -> Result<[&'a [u8]; 2]> {
     let mut cursor = Cursor::new(object);
     cursor.peek();
     let mut end_of_last = cursor.position() + 1;
@@ -25,19 +41,5 @@ pub fn without_member(object: &[u8], name: &str) -> Result<Vec<u8>> {
         (end_of_last, is_first) = (end, false);
         Ok(())
     })?;
-    Ok([&object[..cut.start], &object[cut.end..]].concat())
-}
-
-/// The object with its member called `name` set to the string `value`. Neither is escaped.
-pub fn with_member(object: &[u8], name: &str, value: &str) -> Result<Vec<u8>> {
-    let mut object = without_member(object, name)?;
-    // It goes last, so that the hash of all that is before it can be used again.
-    let end = object.trim_ascii_end().len().saturating_sub(1);
-    let is_empty = object[..end].trim_ascii() == b"{";
-    let comma = if is_empty { "" } else { "," };
-    object.splice(
-        end..end,
-        format!(r#"{comma}"{name}":"{value}""#).into_bytes(),
-    );
-    Ok(object)
+    Ok([&object[..cut.start], &object[cut.end..]])
 }

@@ -110,6 +110,22 @@ fn a_member_is_cut_out_with_one_comma() {
     }
 }
 
+#[test]
+fn a_member_is_set_last_with_a_comma_only_after_another() {
+    for (object, changed) in [
+        ("{}", r#"{"x":"v"}"#),
+        (" { } ", r#" { "x":"v"} "#),
+        (r#"{ "x":1 }"#, r#"{ "x":"v"}"#),
+        (r#"{"x":1,"a":{}}"#, r#"{"a":{},"x":"v"}"#),
+        (r#"{"a":1}"#, r#"{"a":1,"x":"v"}"#),
+    ] {
+        assert_eq!(
+            with_member(object.as_bytes(), "x", "v").unwrap(),
+            changed.as_bytes()
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -109,7 +109,7 @@ pub(crate) struct Elements<'a>(&'a [u8]);
 impl<'a> Iterator for Elements<'a> {
     type Item = Reading<Element<'a>>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let bytes = std::mem::take(&mut self.0);
         if bytes.is_empty() {
@@ -221,7 +221,10 @@ impl<'a> Element<'a> {
     /// As the server takes a flag: all but false, zero and null are true.
     #[inline]
     pub fn is_true(self) -> bool {
-        !matches!(self.value(), Value::Bool(false) | Value::Null) && self.number() != Some(0.0)
+        !matches!(
+            self.value(),
+            Value::Bool(false) | Value::Null | Value::Integer(0) | Value::Float(0.0)
+        )
     }
 
     #[inline]

@@ -101,7 +101,7 @@ impl ListClasses {
 }
 
 /// Whether a value is the least or the greatest of its type, so that a range from it is no bound.
-#[inline]
+#[inline(always)]
 pub(crate) fn extreme(element: Element<'_>) -> Ordering {
     let is_all = |byte: u8| element.bytes.iter().all(|&each| each == byte);
     let (is_least, is_greatest) = match element.kind {
@@ -129,7 +129,7 @@ pub(crate) fn extreme(element: Element<'_>) -> Ordering {
 }
 
 /// A number below eight. A value that fits no class is appended to `key` as it is.
-#[inline]
+#[inline(always)]
 fn class(element: Element<'_>, key: &mut Vec<u8>) -> u8 {
     match element.regex() {
         Some((source, flags)) => regex_class(source, flags, key),

@@ -8,15 +8,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
 use shapegate_mongodb::topology::Survey;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Mutex;
 
+use tokio::sync::mpsc::unbounded_channel;
 use tokio::time::timeout;
 
 use super::Deployment;
 use crate::config::Address;
+use crate::runtime;
 use crate::server::Upstream;
 
 /// Clients wait for the survey, so a seed that hangs is left out.
@@ -56,19 +57,24 @@ impl Deployment {
         if is_done.load(Ordering::Acquire) || failed_at.is_some_and(|at| at > asked_at) {
             return;
         }
-        let asking = seeds
-            .iter()
-            .map(|seed| timeout(PATIENCE, ask(&self.upstream, seed)));
-        let answers = join_all(asking).await;
-        let answers: Vec<_> = answers.into_iter().flatten().flatten().collect();
+        let (tell, mut told) = unbounded_channel();
+        for seed in seeds {
+            let (upstream, seed, tell) = (Arc::clone(&self.upstream), seed.clone(), tell.clone());
+            runtime::spawn(async move {
+                if let Ok(Some(survey)) = timeout(PATIENCE, ask(&upstream, &seed)).await {
+                    let _ = tell.send((seed, survey));
+                }
+            });
+        }
+        drop(tell);
+        let mut answers = Vec::new();
+        while told.recv_many(&mut answers, seeds.len()).await > 0 {}
         if answers.is_empty() {
             *failed_at = Some(Instant::now());
             return;
         }
         self.learn(&Vec::from_iter(
-            answers
-                .iter()
-                .map(|(seed, survey)| (*seed, &survey.members)),
+            answers.iter().map(|(seed, survey)| (seed, &survey.members)),
         ));
         self.cluster
             .set_open(answers.iter().all(|(_, survey)| survey.is_open));
@@ -76,7 +82,7 @@ impl Deployment {
     }
 }
 
-async fn ask<'a>(upstream: &Upstream, seed: &'a Address) -> Option<(&'a Address, Survey)> {
+async fn ask(upstream: &Upstream, seed: &Address) -> Option<Survey> {
     let mut server = upstream.dial(seed).await.ok()?;
     server
         .write_all(&Survey::request())
@@ -91,7 +97,7 @@ async fn ask<'a>(upstream: &Upstream, seed: &'a Address) -> Option<(&'a Address,
             .ok()
             .filter(|count| *count > 0)?;
         if let Some(survey) = Survey::read(&replies) {
-            return Some((seed, survey));
+            return Some(survey);
         }
     }
 }
