@@ -87,7 +87,7 @@ impl Analysis {
     }
 
     /// Judges a query that is spelled as this shape. Allocates nothing.
-    #[inline]
+    #[inline(always)]
     pub fn judge(&self, query: &Query) -> Verdict {
         let candidate = match &self.by_literal {
             None => (!self.candidates.is_empty()).then_some(0),

@@ -107,7 +107,7 @@ impl<A: Clone> Answers<A> {
     }
 
     /// The answer, if this thread has a fresh one.
-    #[inline]
+    #[inline(always)]
     pub fn fresh(&self, key: &[u8], now: Instant) -> Option<A> {
         let read = |dated: &mut Dated<A>| {
             (now < dated.stale_at && self.shared.is_current(dated.epoch))

@@ -58,7 +58,7 @@ impl ThreadGate {
     }
 
     /// The state, under the orders of the latest reload.
-    #[inline]
+    #[inline(always)]
     fn state(&self) -> std::cell::RefMut<'_, State> {
         let (mut state, generation) = (self.state.borrow_mut(), self.post.generation());
         if state.generation != generation {
@@ -69,7 +69,7 @@ impl ThreadGate {
     }
 
     /// Calls `read` with what is known of the query's spelling, which is analysed if it is new.
-    #[inline]
+    #[inline(always)]
     fn with_known<T>(&self, state: &mut State, query: &Query, read: impl Fn(&mut Known) -> T) -> T {
         state
             .spellings

@@ -15,9 +15,9 @@ use tokio::time::timeout;
 
 pub use uplink::{Change, Sides, Uplink};
 
-use crate::log;
 use crate::net::Stream;
 use crate::server::{Client, Server};
+use crate::{log, runtime};
 use alarm::Alarm;
 use pump::Pump;
 
@@ -26,8 +26,13 @@ const MOST_UNREAD_REPLIES: usize = 1 << 20;
 /// How long the last words of a connection get to reach the other side.
 const FAREWELL: Duration = Duration::from_secs(2);
 
-/// Runs a connection to its end.
-pub async fn relay<S: Session>(mut client: Client, mut uplink: impl Uplink<S>, mut session: S) {
+/// Runs a connection to its end, in a task of its own, so that a wake-up does not pass through the
+/// futures that set it up.
+pub fn relay<S: Session + 'static>(client: Client, uplink: impl Uplink<S> + 'static, session: S) {
+    runtime::spawn(run(client, uplink, session));
+}
+
+async fn run<S: Session>(mut client: Client, mut uplink: impl Uplink<S>, mut session: S) {
     let server = &*client.upstream.server;
     let mut relay = Relay {
         server,

@@ -80,7 +80,7 @@ impl Server {
         &self,
         work: impl FnOnce() -> F + Send + 'static,
     ) {
-        self.workers.spawn_aside(work);
+        self.workers.spawn(|_| work());
     }
 
     async fn stop(&self) {

@@ -45,6 +45,8 @@ pub struct Upstream {
 pub struct Client {
     pub stream: Stream,
     pub upstream: Arc<Upstream>,
+    /// By its upstream, and by its thread.
+    _counted: [Counted; 2],
 }
 
 impl Upstream {
@@ -106,15 +108,14 @@ impl Upstream {
 
     /// Connects a worker thread to one node of the database. A failure is logged with the address.
     pub async fn dial(&self, address: &Address) -> io::Result<Stream> {
-        // Boxed, so that a connection does not carry the room for a handshake all its life.
-        let connecting = Box::pin(timeout(
-            self.server.limits.connect_timeout.0,
-            self.connect(address),
-        ));
-        connecting.await.unwrap_or_else(|elapsed| Err(elapsed.into())).inspect_err(|error| {
+        let patience = self.server.limits.connect_timeout.0;
+        let connecting = timeout(patience, self.connect(address));
+        let connected = connecting.await.unwrap_or_else(|late| Err(late.into()));
+        connected.inspect_err(|error| {
             self.failed_dials.fetch_add(1, Ordering::Relaxed);
             if let Some(repeats) = log::sparingly(&format!("dial {address}"), 1) {
-                tracing::error!(upstream = self.post.name, %address, %error, repeats, "cannot reach the database");
+                let upstream = &self.post.name;
+                tracing::error!(upstream, %address, %error, repeats, "cannot reach the database");
             }
         })
     }
@@ -168,19 +169,27 @@ impl Upstream {
         let Ok(stream) = stream.into_std() else {
             return;
         };
-        let (upstream, counted): (_, Counted) = (Arc::clone(self), self.connections.add());
-        self.server.workers.spawn(move || async move {
+        let (upstream, by_upstream) = (Arc::clone(self), self.connections.add());
+        self.server.workers.spawn(move |by_thread| async move {
+            let _counted = [by_upstream, by_thread];
             let patience = upstream.server.limits.handshake_timeout.0;
-            let greeted = Box::pin(timeout(patience, upstream.greet(stream))).await;
+            let greeted = timeout(patience, upstream.greet(stream)).await;
             match greeted.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-                Ok(stream) => serve(Client { stream, upstream }).await,
+                Ok(stream) => {
+                    serve(Client {
+                        stream,
+                        upstream,
+                        _counted,
+                    })
+                    .await
+                }
                 Err(error) => {
                     if let Some(repeats) = log::sparingly("client handshake", 1) {
-                        tracing::warn!(upstream = upstream.post.name, %error, repeats, "a client's handshake failed");
+                        let upstream = &upstream.post.name;
+                        tracing::warn!(upstream, %error, repeats, "a client's handshake failed");
                     }
                 }
             }
-            drop(counted);
         });
     }
 

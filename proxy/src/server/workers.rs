@@ -54,40 +54,18 @@ impl Workers {
         self.0.iter().map(|worker| worker.connections.count()).sum()
     }
 
-    /// Runs a connection on the thread that has the fewest.
+    /// Starts a task on the thread that has the fewest connections. Until the task drops what it
+    /// is given, it counts as one of them.
     pub fn spawn<F: Future<Output = ()> + 'static>(
         &self,
-        connection: impl FnOnce() -> F + Send + 'static,
+        task: impl FnOnce(Counted) -> F + Send + 'static,
     ) {
-        let Some(worker) = self
-            .0
-            .iter()
-            .min_by_key(|worker| worker.connections.count())
-        else {
+        let Some(worker) = self.0.iter().min_by_key(|it| it.connections.count()) else {
             return;
         };
         let counted = worker.connections.add();
-        worker.spawn(async move || {
-            connection().await;
-            drop(counted);
-        });
-    }
-
-    /// Runs a task that is no connection.
-    pub fn spawn_aside<F: Future<Output = ()> + 'static>(
-        &self,
-        task: impl FnOnce() -> F + Send + 'static,
-    ) {
-        if let Some(worker) = self.0.first() {
-            worker.spawn(task);
-        }
-    }
-}
-
-impl Worker {
-    fn spawn<F: Future<Output = ()> + 'static>(&self, task: impl FnOnce() -> F + Send + 'static) {
         // A worker outlives its sender.
-        let _ = self.jobs.send(Box::new(move || runtime::spawn(task())));
+        let _ = (worker.jobs).send(Box::new(move || runtime::spawn(task(counted))));
     }
 }
 

@@ -92,6 +92,10 @@ pub struct DynamodbSession {
     wake_at: Option<Instant>,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would allocate for each request"
+)]
 enum Stage {
     Reading {
         has_said_continue: bool,

@@ -115,12 +115,15 @@ impl<'a> Iterator for Elements<'a> {
         if bytes.is_empty() {
             return None;
         }
-        let element = head(bytes).and_then(|(kind, key, rest)| {
-            let (bytes, rest) = rest.split_at_checked(value_size(kind, rest)?)?;
+        // With no closure, which would pass the element through memory, in the middle of long lists.
+        if let Some((kind, key, rest)) = head(bytes)
+            && let Some(size) = value_size(kind, rest)
+            && let Some((bytes, rest)) = rest.split_at_checked(size)
+        {
             self.0 = rest;
-            Some(Element { kind, key, bytes })
-        });
-        Some(element.ok_or(MALFORMED))
+            return Some(Ok(Element { kind, key, bytes }));
+        }
+        Some(Err(MALFORMED))
     }
 }
 

@@ -4,7 +4,7 @@ use super::deeper;
 use crate::Reading;
 use crate::bson::Element;
 
-#[inline]
+#[inline(always)]
 pub(crate) fn is_operator(key: &[u8]) -> bool {
     matches!(
         key,

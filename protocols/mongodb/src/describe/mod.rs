@@ -48,7 +48,7 @@ pub(crate) struct Description {
 }
 
 impl Description {
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self) {
         self.request.clear();
         (self.is_tailing, self.spent) = (false, 0);

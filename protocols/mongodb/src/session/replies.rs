@@ -127,7 +127,7 @@ impl MongodbSession {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_exchange(
         &mut self,
         summary: &Summary,

@@ -84,7 +84,7 @@ impl Front {
         let worker = self
             .upstream
             .on_this_thread(|gate| Worker::new(cluster, Rc::new(gate)));
-        relay(client, server, CqlSession::new(worker)).await;
+        relay(client, server, CqlSession::new(worker));
     }
 
     async fn dial(&self, node: Option<Address>) -> Option<Stream> {

@@ -87,11 +87,11 @@ async fn serve(door: Arc<Door>, client: Client) {
     let shared = door.upstream.on_this_thread(|gate| {
         let worker = Worker::new(Arc::clone(&door.known), gate, Around(Arc::clone(&door)));
         let pool = |address| Pool::new(Arc::clone(&door.upstream), address);
-        (Rc::new(worker), door.addresses.clone().map(pool))
+        (Rc::new(worker), Rc::new(door.addresses.clone().map(pool)))
     });
     let (worker, pools) = &*shared;
     let session = DynamodbSession::new(Rc::clone(worker));
-    relay(client, Pooled::new(pools), session).await;
+    relay(client, Pooled::new(Rc::clone(pools)), session);
 }
 
 impl Surroundings for Around {

@@ -54,7 +54,7 @@ impl Pool {
         self.idle.borrow_mut().push((link, 0));
     }
 
-    pub async fn dial(&self) -> io::Result<Stream> {
+    pub async fn dial(self: Rc<Self>) -> io::Result<Stream> {
         self.upstream.dial(&self.address).await
     }
 

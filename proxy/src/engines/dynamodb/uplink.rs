@@ -13,17 +13,17 @@ use super::pool::Pool;
 use crate::net::Stream;
 use crate::relay::{Change, Sides, Uplink};
 
-pub struct Pooled<'a> {
+pub struct Pooled {
     /// In the order of [`Service::ALL`].
-    pools: &'a [Rc<Pool>; 3],
+    pools: Rc<[Rc<Pool>; 3]>,
     link: Option<(Stream, Service)>,
-    dialling: Option<Dialling<'a>>,
+    dialling: Option<Dialling>,
 }
 
-type Dialling<'a> = Pin<Box<dyn Future<Output = io::Result<Stream>> + 'a>>;
+type Dialling = Pin<Box<dyn Future<Output = io::Result<Stream>>>>;
 
-impl<'a> Pooled<'a> {
-    pub fn new(pools: &'a [Rc<Pool>; 3]) -> Self {
+impl Pooled {
+    pub fn new(pools: Rc<[Rc<Pool>; 3]>) -> Self {
         Self {
             pools,
             link: None,
@@ -39,7 +39,9 @@ impl<'a> Pooled<'a> {
         {
             return Poll::Ready(Ok(link));
         }
-        let dialling = self.dialling.get_or_insert_with(|| Box::pin(pool.dial()));
+        let dialling = self
+            .dialling
+            .get_or_insert_with(|| Box::pin(Rc::clone(pool).dial()));
         let dialled = std::task::ready!(dialling.as_mut().poll(cx));
         self.dialling = None;
         Poll::Ready(dialled)
@@ -54,7 +56,7 @@ impl<'a> Pooled<'a> {
     }
 }
 
-impl Uplink<DynamodbSession> for Pooled<'_> {
+impl Uplink<DynamodbSession> for Pooled {
     #[inline]
     fn stream(&mut self) -> Option<&mut Stream> {
         self.link.as_mut().map(|(link, _)| link)

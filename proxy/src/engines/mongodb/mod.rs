@@ -78,11 +78,11 @@ async fn serve(door: Door, client: Client) {
     let Deployment {
         upstream, cluster, ..
     } = &*door.deployment;
-    Box::pin(door.deployment.surveyed()).await;
+    door.deployment.surveyed().await;
     // Closing at once is what a driver sees of a server that is down.
     let Ok(server) = upstream.dial(&door.member).await else {
         return;
     };
     let worker = upstream.on_this_thread(|gate| Worker::new(Arc::clone(cluster), gate));
-    relay(client, server, MongodbSession::new(worker, door)).await;
+    relay(client, server, MongodbSession::new(worker, door));
 }
