@@ -8,7 +8,7 @@ use serde_saphyr::{Error, Location, Options};
 use crate::Mistake;
 
 /// The largest file that is read: room for about 200,000 patterns.
-pub const LARGEST_FILE: usize = 64 << 20;
+const LARGEST_FILE: usize = 64 << 20;
 
 /// A file that a user wrote.
 #[derive(Clone, Copy, Debug)]

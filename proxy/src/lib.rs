@@ -16,5 +16,6 @@ mod runtime;
 pub mod server;
 mod watch;
 mod whole_file;
+mod words;
 
 pub use commands::run;

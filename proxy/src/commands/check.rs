@@ -9,9 +9,9 @@ use shapegate_policy::check::{self, Finding, Level, Review};
 use shapegate_policy::learn::printable;
 
 use super::sources::Sources;
-use super::words::{counted, percent, today};
 use crate::config;
 use crate::engines::NOTATIONS;
+use crate::words::{counted, percent, today};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -136,7 +136,7 @@ fn shares(out: &mut impl Write, review: &Review) -> io::Result<()> {
     if review.requests == 0 {
         return writeln!(out, "No request was recorded, so no traffic was checked.");
     }
-    let share = |part: u64| percent(part as f64, review.requests as f64);
+    let share = |part: u64| percent(part as f64 / review.requests as f64);
     let (denied, all) = (review.denied, counted(review.requests, "request"));
     writeln!(
         out,

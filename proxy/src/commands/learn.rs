@@ -9,9 +9,9 @@ use shapegate_policy::learn::{self, Learned, Options, printable};
 use shapegate_policy::recording::{Recorded, Recording};
 
 use super::sources::Sources;
-use super::words::{counted, today};
 use crate::engines::NOTATIONS;
 use crate::whole_file::WholeFile;
+use crate::words::{counted, today};
 
 const DAYS_OF_GRACE: i64 = 90;
 const MOST_LISTED: usize = 20;

@@ -8,7 +8,6 @@ mod report;
 mod rules;
 mod serve;
 mod sources;
-mod words;
 
 use std::io;
 use std::process::ExitCode;

@@ -41,8 +41,8 @@ def test_findings_in_each_format(road, observe):
     }
     text = road.run("check", status=1).stdout
     assert f"{road.map}:5: error[scan] by-age (2 requests)" in text
-    assert "Enforce would deny 3 of 10 requests (30.0%)" in text
-    assert re.search(r"unmapped +10.0%.*\n +scan +20.0%", text)
+    assert "Enforce would deny 3 of 10 requests (30%)" in text
+    assert re.search(r"unmapped +10%.*\n +scan +20%", text)
     annotations = road.run("check", "--format", "github", status=1).stdout
     assert f"::error file={road.map},line=5,title=shapegate scan%3A by-age" in annotations
 

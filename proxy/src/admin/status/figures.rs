@@ -2,6 +2,8 @@
 
 use minijinja::Environment;
 
+use crate::words::percent;
+
 type Print = fn(f64) -> String;
 
 /// Each filter prints a dash for a figure that is not known yet.
@@ -46,14 +48,4 @@ fn scaled(figure: f64, units: &[(f64, &str)]) -> String {
 fn digits(figure: f64) -> String {
     let scale = 10f64.powf((2.0 - figure.log10().floor()).clamp(0.0, 9.0));
     ((figure * scale).round() / scale).to_string()
-}
-
-/// Never rounds to all or nothing, since "100% mapped" is what a roll-out waits for.
-fn percent(share: f64) -> String {
-    match share * 100.0 {
-        ..=0.0 => "0%".into(),
-        ..0.1 => "<0.1%".into(),
-        100.0.. => "100%".into(),
-        percent => format!("{}%", (percent.min(99.9) * 10.0).round() / 10.0),
-    }
 }

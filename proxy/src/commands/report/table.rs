@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use shapegate_policy::learn::printable;
 
 use super::Row;
-use crate::commands::words::percent;
+use crate::words::percent;
 
 /// One long name must not push every other line off the screen.
 const WIDEST_COLUMN: usize = 128;
@@ -68,7 +68,7 @@ fn columns(rows: &[Row]) -> Vec<Column> {
         column("REQUESTS", true, &|row| Some(row.requests.to_string())),
         column("TIME", true, &|row| Some(time(row.seconds))),
         column("SHARE", true, &|row| {
-            Some(percent(row.seconds, all_seconds))
+            Some(percent(row.seconds / all_seconds))
         }),
         column("P50", true, &|row| row.p50_seconds.map(time)),
         column("P99", true, &|row| row.p99_seconds.map(time)),
