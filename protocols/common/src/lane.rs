@@ -54,13 +54,17 @@ impl Lane {
 
     /// The buffer that [`inject`](Self::inject) appends to, for encoding in place.
     pub fn queue(&mut self) -> &mut Vec<u8> {
+        // A queue that is filled as fast as it is sent never gets to be empty.
+        if self.queue_sent > self.queued.len() / 2 {
+            self.queued.drain(..std::mem::take(&mut self.queue_sent));
+        }
         self.queued
             .extend_from_slice(&self.input[self.sent..self.passed]);
         self.sent = self.passed;
         &mut self.queued
     }
 
-    /// Says that nothing can be done until `count` bytes are unread.
+    /// Says that a message will be whole once `count` bytes are unread, or else its best estimate.
     ///
     /// The relay buffers past its usual 64 KiB only when told this, against its budget, and times
     /// the peer out if the rest never comes. So call it for every incomplete message, after
@@ -130,8 +134,8 @@ impl Lane {
 
     /// Everything that waits to be sent, as if it had been.
     pub fn take_output(&mut self) -> Vec<u8> {
-        let sent = std::mem::take(&mut self.queue_sent);
-        std::mem::take(self.queue()).split_off(sent)
+        let mut queued = std::mem::take(self.queue());
+        queued.split_off(std::mem::take(&mut self.queue_sent))
     }
 }
 
@@ -152,5 +156,18 @@ mod tests {
         assert_eq!(lane.backlog(), 4);
         assert_eq!(lane.take_output(), b"aXcc");
         assert_eq!(lane.unread(), b"de");
+    }
+
+    #[test]
+    fn a_queue_that_never_empties_keeps_only_what_is_unsent() {
+        let (mut lane, mut sent) = (Lane::default(), Vec::new());
+        lane.inject(b"0");
+        for _ in 0..1000 {
+            lane.inject(b"10");
+            sent.extend_from_slice(&lane.output()[..2]);
+            lane.advance(2);
+        }
+        assert!(lane.queued.len() < 10);
+        assert_eq!(sent, b"01".repeat(1000));
     }
 }

@@ -34,6 +34,15 @@ pub struct Lanes {
     pub replies: Lane,
 }
 
+impl Lanes {
+    /// A client that leaves its denials unread has no more requests read or answered, until it has
+    /// caught up. Then the relay advances the session.
+    #[inline]
+    pub fn is_client_reading(&self) -> bool {
+        self.replies.backlog() <= 1 << 20
+    }
+}
+
 /// Why a connection must end. The relay first sends what the lanes have queued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Hangup {

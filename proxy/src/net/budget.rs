@@ -7,7 +7,8 @@ use tokio::sync::Notify;
 
 /// Bytes that connections borrow for one message at a time.
 ///
-/// A message reserves all that it needs at once, so half-read messages cannot deadlock.
+/// A message reserves all that it is likely to need at once, so half-read ones do not deadlock.
+/// One that needs more after all keeps what it has while it waits, and is timed out if they do.
 pub struct Budget {
     capacity: usize,
     used: AtomicUsize,
@@ -33,22 +34,23 @@ impl Budget {
         self.used.load(Ordering::Relaxed)
     }
 
-    /// Waits for room. A message must leave as much free as it takes, so a crowd of huge ones
-    /// never shuts out smaller ones. One alone may be larger than the budget.
-    pub async fn reserve(self: Arc<Self>, bytes: usize) -> Reservation {
-        let take =
-            |used: usize| (used == 0 || used + 2 * bytes <= self.capacity).then_some(used + bytes);
+    /// Waits for room for `bytes`, in place of what is `held`. A message must leave as much free as
+    /// it takes, so a crowd of huge ones never shuts out smaller ones. One alone may be larger than
+    /// the budget.
+    pub async fn reserve(self: Arc<Self>, bytes: usize, held: Option<Reservation>) -> Reservation {
+        let budget = Arc::clone(&self);
+        let mut held = held.unwrap_or(Reservation { budget, bytes: 0 });
+        let own = held.bytes;
+        let take = |used: usize| {
+            let others = used - own;
+            (others == 0 || others + 2 * bytes <= self.capacity).then_some(others + bytes)
+        };
         loop {
             let released = self.released.notified();
-            if self
-                .used
-                .fetch_update(Ordering::AcqRel, Ordering::Acquire, take)
-                .is_ok()
-            {
-                return Reservation {
-                    budget: Arc::clone(&self),
-                    bytes,
-                };
+            let taken = (self.used).fetch_update(Ordering::AcqRel, Ordering::Acquire, take);
+            if taken.is_ok() {
+                held.bytes = bytes;
+                return held;
             }
             released.await;
         }

@@ -20,11 +20,15 @@ impl Stream {
     /// Ends the connection abruptly. Drivers take that for a refusal and move on at once, where
     /// some would wait out their connect timeout after an orderly close.
     pub fn reset(self) {
-        let socket = match &self {
+        let _ = SockRef::from(self.socket()).set_linger(Some(Duration::ZERO));
+    }
+
+    #[inline]
+    pub fn socket(&self) -> &Socket {
+        match self {
             Self::Plain(socket) => socket,
             Self::Tls(stream) => stream.get_ref().0,
-        };
-        let _ = SockRef::from(socket).set_linger(Some(Duration::ZERO));
+        }
     }
 
     /// Ready if a read may find something, and so is worth a buffer.

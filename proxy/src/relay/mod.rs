@@ -21,8 +21,6 @@ use crate::{log, runtime};
 use alarm::Alarm;
 use pump::Pump;
 
-/// A client that does not read its denials is not read either.
-const MOST_UNREAD_REPLIES: usize = 1 << 20;
 /// How long the last words of a connection get to reach the other side.
 const FAREWELL: Duration = Duration::from_secs(2);
 
@@ -52,6 +50,9 @@ async fn run<S: Session>(mut client: Client, mut uplink: impl Uplink<S>, mut ses
     poll_fn(|cx| Poll::Ready(draining.as_mut().poll(cx).is_ready())).await;
 
     let ending = poll_fn(|cx| relay.poll(cx)).await;
+    if let Err(Hangup::Upstream(_)) = ending {
+        relay.session.upstream_lost();
+    }
     if let Err(hangup) = ending
         && hangup != Hangup::Renegotiation
         && let Some(repeats) = log::sparingly(&hangup.to_string(), 1)
@@ -91,7 +92,7 @@ impl<S: Session, U: Uplink<S>> Relay<'_, S, U> {
             let (requests, replies) = (&mut self.requests, &mut self.replies);
             let upstream = self.uplink.stream();
             is_due |= replies.read(cx, upstream, &mut lanes.replies, &server.reply_budget);
-            if lanes.replies.backlog() <= MOST_UNREAD_REPLIES
+            if lanes.is_client_reading()
                 && !(server.takes_no_more() && lanes.requests.expected() == 0)
             {
                 let client = Some(&mut *self.client);
@@ -100,11 +101,13 @@ impl<S: Session, U: Uplink<S>> Relay<'_, S, U> {
             if is_due {
                 self.session.advance(lanes, Instant::now())?;
             }
-            let mut has_moved = std::mem::take(&mut is_due) | self.tend_uplink(cx);
+            let mut has_moved = is_due | self.tend_uplink(cx);
             if let Some(upstream) = self.uplink.stream() {
                 has_moved |= self.requests.write(cx, upstream, &mut self.lanes.requests);
             }
+            let was_reading = self.lanes.is_client_reading();
             has_moved |= self.replies.write(cx, self.client, &mut self.lanes.replies);
+            is_due = !was_reading && self.lanes.is_client_reading();
             if !has_moved {
                 break;
             }
@@ -122,8 +125,9 @@ impl<S: Session, U: Uplink<S>> Relay<'_, S, U> {
     #[inline]
     fn tend_uplink(&mut self, cx: &mut Context<'_>) -> bool {
         let sides = Sides {
-            client_closed: self.requests.source_closed,
+            client_closed: self.requests.source_closed || self.client.socket().is_ending(),
             upstream_closed: self.replies.source_closed,
+            upstream_failed: self.replies.source_failed,
             all_sent: self.requests.is_flushed(&self.lanes.requests),
         };
         match self.uplink.tend(cx, self.session, &mut self.lanes, sides) {

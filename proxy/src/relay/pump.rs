@@ -23,6 +23,8 @@ thread_local! {
 #[derive(Default)]
 pub(super) struct Pump {
     pub source_closed: bool,
+    /// Whether that was by an error, and not by the peer's choice.
+    pub source_failed: bool,
     /// What is passed to a closed sink is dropped.
     pub sink_closed: bool,
     /// Set when the source has nothing, so that it is not asked twice in one wake-up.
@@ -39,11 +41,14 @@ pub(super) struct Pump {
 enum Room {
     #[default]
     Usual,
-    Awaited(Pin<Box<dyn Future<Output = Reservation>>>),
-    Reserved {
-        _until_dropped: Reservation,
+    Awaited {
+        reserving: Reserving,
+        holds_some: bool,
     },
+    Reserved(Reservation),
 }
+
+type Reserving = Pin<Box<dyn Future<Output = Reservation>>>;
 
 impl Pump {
     #[inline]
@@ -52,7 +57,7 @@ impl Pump {
     }
 
     pub fn change_source(&mut self) {
-        (self.source_closed, self.source_is_dry) = (false, false);
+        (self.source_closed, self.source_failed, self.source_is_dry) = (false, false, false);
     }
 
     pub fn change_sink(&mut self) {
@@ -75,6 +80,9 @@ impl Pump {
             && source.poll_readable(cx).is_ready()
         {
             let expected = lane.expected();
+            if !matches!(self.room, Room::Usual) && !self.suit_room(lane) {
+                return false;
+            }
             let input = lane.input();
             if input.capacity() == 0 {
                 *input = buffer();
@@ -82,6 +90,7 @@ impl Pump {
                 return false;
             }
             if let Poll::Ready(result) = source.poll_append(cx, input) {
+                self.source_failed = result.is_err();
                 let count = result.unwrap_or_default();
                 self.source_closed = count == 0;
                 self.note_progress(count, expected > 0 && input.len() >= expected);
@@ -98,13 +107,11 @@ impl Pump {
         if lane.backlog() > 0 {
             return;
         }
-        let expected = lane.expected();
-        let input = lane.input();
-        if input.capacity() > BUFFER && input.len().max(expected) <= BUFFER {
-            self.shrink(input);
+        if !matches!(self.room, Room::Usual) {
+            self.suit_room(lane);
         }
-        if input.is_empty() && input.capacity() == BUFFER {
-            spare(std::mem::take(input));
+        if lane.unread().is_empty() && lane.input().capacity() == BUFFER {
+            spare(std::mem::take(lane.input()));
         }
     }
 
@@ -136,13 +143,13 @@ impl Pump {
         lane.backlog() == 0 && !self.needs_flush
     }
 
-    /// Since when a peer has been sitting on half a message, or on reserved memory.
+    /// Since when a peer has been sitting on half a message, or on more than the usual memory.
     #[inline]
     pub fn stalled_since(&mut self, lane: &Lane) -> Option<Instant> {
         let is_under_way = match self.room {
-            Room::Usual => lane.expected() > 0 && self.source_is_dry,
-            Room::Awaited(_) => false,
-            Room::Reserved { .. } => true,
+            Room::Usual => lane.expected() > 0 && self.source_is_dry || lane.backlog() > BUFFER,
+            Room::Awaited { holds_some, .. } => holds_some,
+            Room::Reserved(_) => true,
         };
         if !is_under_way {
             self.progress = None;
@@ -160,12 +167,17 @@ impl Pump {
         });
     }
 
-    /// Gives back the memory of a large message.
+    /// Gives back the memory of a large message once it is done with. False if what came behind it
+    /// is still too much for the usual buffer, so that no more should be read.
     #[cold]
-    fn shrink(&mut self, input: &mut Vec<u8>) {
+    fn suit_room(&mut self, lane: &mut Lane) -> bool {
+        if lane.unread().len().max(lane.expected()) > BUFFER {
+            return lane.expected() > 0;
+        }
         let mut small = buffer();
-        small.extend_from_slice(input);
-        (*input, self.room) = (small, Room::Usual);
+        small.extend_from_slice(lane.input());
+        (*lane.input(), self.room) = (small, Room::Usual);
+        true
     }
 
     /// Makes room for the rest of a message. False if nothing can be read now.
@@ -184,19 +196,24 @@ impl Pump {
         }
         // A session that learns the size bit by bit must not cause a copy for each bit.
         let wanted = expected.max(input.len() + input.len() / 2);
-        if !matches!(self.room, Room::Awaited(_)) {
-            self.room = Room::Awaited(Box::pin(Arc::clone(budget).reserve(wanted)));
-        }
-        let Room::Awaited(awaited) = &mut self.room else {
-            return false;
+        let reserve = |held| -> Reserving { Box::pin(Arc::clone(budget).reserve(wanted, held)) };
+        let (mut reserving, holds_some) = match std::mem::take(&mut self.room) {
+            Room::Usual => (reserve(None), false),
+            Room::Reserved(held) => (reserve(Some(held)), true),
+            Room::Awaited {
+                reserving,
+                holds_some,
+            } => (reserving, holds_some),
         };
-        let Poll::Ready(reservation) = awaited.as_mut().poll(cx) else {
+        let Poll::Ready(reservation) = reserving.as_mut().poll(cx) else {
+            self.room = Room::Awaited {
+                reserving,
+                holds_some,
+            };
             return false;
         };
         input.reserve_exact(reservation.bytes() - input.len());
-        self.room = Room::Reserved {
-            _until_dropped: reservation,
-        };
+        self.room = Room::Reserved(reservation);
         true
     }
 }

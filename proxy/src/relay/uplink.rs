@@ -21,8 +21,11 @@ pub trait Uplink<S> {
 /// How things stand with the two peers.
 #[derive(Clone, Copy)]
 pub struct Sides {
+    /// Also if bytes of the client's are still unread.
     pub client_closed: bool,
     pub upstream_closed: bool,
+    /// Whether that was by an error.
+    pub upstream_failed: bool,
     /// Whether the upstream has been given every byte that was passed to it.
     pub all_sent: bool,
 }

@@ -51,6 +51,12 @@ impl Socket {
         })
     }
 
+    /// Whether the peer has closed, though bytes of its may still be unread.
+    #[inline]
+    pub fn is_ending(&self) -> bool {
+        self.registration.readiness.is_ending.get()
+    }
+
     /// Ready if a read may find something.
     #[inline(always)]
     pub fn poll_readable(&mut self, cx: &mut Context<'_>) -> Poll<()> {

@@ -1,6 +1,8 @@
 """An upstream that closes, throttles or stalls, and clients that stall or leave."""
 
 import json
+import select
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from signal import SIGTERM
@@ -94,6 +96,30 @@ def test_a_reply_that_nobody_waits_for_reaches_no_other_client(front):
             endpoint.client(read_timeout=0.2).update_item(**ADD)
         wait_until(lambda: gateway.metrics().total(ERRORS, **{"class": "timeout"}), "the count")
         assert endpoint.client().get_item(**GET)["Item"] == {}
+
+
+def test_a_write_that_its_client_gave_up_is_not_sent_later(front):
+    # With its queue full, the server leaves the gateway's connection half made.
+    with (
+        socket.create_server((HOST, 0), backlog=0) as server,
+        socket.create_connection(server.getsockname()),
+    ):
+        upstream = Endpoint(f"{HOST}:{server.getsockname()[1]}")
+        gateway, endpoint = front(upstream=upstream, limits={"connect_timeout": "1h"})
+        with pytest.raises(ReadTimeoutError):
+            endpoint.client(read_timeout=0.2).update_item(**ADD)
+        wait_until(lambda: gateway.metrics().total(ERRORS, **{"class": "timeout"}), "the count")
+        server.accept()[0].close()
+        # Long enough for the kernel to try again, had the gateway not given up.
+        assert select.select([server], [], [], 3)[0] == []
+
+
+def test_a_reply_that_stalls_halfway_is_cut_off_and_counted(front):
+    with stub(lambda request: request.answer(b"{", content_length=100)) as (upstream, _):
+        gateway, endpoint = front(upstream=upstream, limits={"message_timeout": "1s"})
+        with Connection(endpoint) as connection, pytest.raises(ConnectionError):
+            connection.call("GetItem", GET)
+    assert gateway.metrics().total(ERRORS, **{"class": "unavailable"}) == 1
 
 
 def test_clients_that_share_a_pool_each_get_their_own_replies(shop, front):

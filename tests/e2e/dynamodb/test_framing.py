@@ -1,57 +1,17 @@
 """Where HTTP messages end. The gateway and the next server must always agree on that."""
 
-import http.client
 import json
+import socket
+import struct
 from signal import SIGTERM
 from threading import Event
 
 import pytest
 
+from e2e.dynamodb.raw import CHUNKED, GET, LENGTH, Replies, raw, request, whole
 from e2e.dynamodb.tables import item
 from e2e.dynamodb.wire import Connection, Exchange, connect, stub
 from launcher.waiting import wait_until
-
-GET = json.dumps({"TableName": "shop", "Key": item("P", "1")})
-LENGTH = f"Content-Length: {len(GET)}"
-CHUNKED = "Transfer-Encoding: chunked"
-
-
-def request(*headers, body=GET, operation="GetItem", line="POST / HTTP/1.1"):
-    usual = [
-        "Content-Type: application/x-amz-json-1.0",
-        f"X-Amz-Target: DynamoDB_20120810.{operation}",
-    ]
-    return "\r\n".join([line, *usual, *headers, "", body]).encode()
-
-
-def whole(body, operation="GetItem"):
-    return request(f"Content-Length: {len(body)}", body=body, operation=operation)
-
-
-class Replies:
-    """Reads one reply after another from a socket, and no byte too many."""
-
-    def __init__(self, client):
-        self.client = client
-
-    def makefile(self, mode):
-        return self.client.makefile(mode, buffering=0)
-
-    def next(self, method="POST"):
-        reply = http.client.HTTPResponse(self, method=method)
-        reply.begin()
-        reply.body = b"".join(iter(lambda: reply.read(4096), b""))
-        return reply
-
-
-def raw(reply, *, hangs_up=False):
-    def behave(exchange):
-        exchange.wfile.write(reply)
-        if hangs_up:
-            exchange.hang_up()
-
-    return behave
-
 
 AMBIGUOUS = {
     "two lengths": request(LENGTH, "Content-Length: 0"),
@@ -65,6 +25,8 @@ AMBIGUOUS = {
     "a folded header": request("X-Note: a", f" {LENGTH}"),
     "a bare carriage return": request(f"X-Note: a\r{LENGTH}"),
     "a chunk that overruns": request(CHUNKED, body=f"1\r\n{GET}\r\n0\r\n\r\n"),
+    "a chunk with no size": request(CHUNKED, body="\r\n\r\n"),
+    "a line feed in a chunk's line": request(CHUNKED, body="2;a\nb\r\n{}\r\n0\r\n\r\n"),
     "a huge chunk": request(CHUNKED, body=f"{2**64 - 1:x}\r\n{GET}"),
     "a long head": request(f"X-Note: {'a' * 70_000}", LENGTH),
     "HTTP/2": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
@@ -218,9 +180,40 @@ def test_the_denial_of_a_head_request_has_no_body(front):
         assert Replies(client).next().status == 200
 
 
-def test_the_last_reply_before_a_stop_says_so(front):
+def test_a_connection_that_was_told_to_close_is_not_used_again(front):
+    signature = "Authorization: AWS4-HMAC-SHA256 Credential=a/b/c/d, Signature=0, "
+    closing = request(f"{signature}SignedHeaders=connection", "Connection: close", LENGTH)
+
+    def linger(exchange):
+        exchange.answer()
+        exchange.close_connection = False
+
+    with stub(linger) as (upstream, seen):
+        _, endpoint = front(upstream=upstream)
+        for sent in [closing, whole(GET)]:
+            with connect(endpoint) as client:
+                client.sendall(sent)
+                assert Replies(client).next().status == 200
+    assert seen[0].client_address != seen[1].client_address
+
+
+def test_a_reset_does_not_pass_for_the_end_of_a_reply(front):
+    def behave(exchange):
+        exchange.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + ITEM[:5])
+        exchange.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        exchange.close_connection = True
+        exchange.rfile.close()
+        exchange.connection.close()
+
+    with stub(behave) as (upstream, _), connect(front(upstream=upstream)[1]) as client:
+        client.sendall(whole(GET))
+        assert Replies(client).next().status == 503
+
+
+@pytest.mark.parametrize(("end", "status"), [(Exchange.answer, 200), (Exchange.hang_up, 503)])
+def test_the_last_reply_before_a_stop_says_so(front, end, status):
     release = Event()
-    with stub(lambda exchange: release.wait(60) and exchange.answer()) as (upstream, seen):
+    with stub(lambda exchange: release.wait(60) and end(exchange)) as (upstream, seen):
         gateway, endpoint = front(upstream=upstream)
         with connect(endpoint) as idle, connect(endpoint) as client:
             client.sendall(whole(GET))
@@ -228,4 +221,5 @@ def test_the_last_reply_before_a_stop_says_so(front):
             gateway.signal(SIGTERM)
             assert idle.recv(1) == b""
             release.set()
-            assert Replies(client).next().will_close
+            reply = Replies(client).next()
+            assert (reply.status, reply.will_close) == (status, True)

@@ -35,7 +35,7 @@ pub enum Next<'a> {
         header: Header,
         needs: usize,
     },
-    /// Nothing can be read until this many bytes are there.
+    /// More must come: this many bytes in all, or for an envelope that spans segments, about so many.
     Needs(usize),
 }
 
@@ -203,7 +203,10 @@ impl Decoder {
         self.span = (span.missing > 0).then_some(span);
         let (mut segments, rest) = unread.split_at(span.wire_bytes);
         if span.missing > 0 {
-            return Ok(Next::Needs(span.wire_bytes + format.needs(rest)));
+            // All of it is asked for at once, with room for the segments' own bytes.
+            let likely = span.missing + span.missing / 64 + 64;
+            let needs = format.needs(rest).max(likely);
+            return Ok(Next::Needs(span.wire_bytes + needs));
         }
         scratch.clear();
         while let Some(segment) = format.read(segments)? {

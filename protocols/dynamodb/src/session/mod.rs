@@ -21,7 +21,7 @@ use crate::reading::{Reader, Reading};
 use crate::reply::Bill;
 use crate::signing::Keys;
 use crate::upstream::Upstream;
-use crate::wire::{Chunks, LONGEST_HEAD, Terms};
+use crate::wire::{Chunks, LONGEST_HEAD, MAX_REQUEST_BYTES, Terms};
 
 /// What a session needs of the process around it.
 pub trait Surroundings {
@@ -113,8 +113,8 @@ enum Stage {
 struct Exchange {
     service: Service,
     terms: Terms,
-    /// A server may take a body that it does not expect for the next request.
-    may_confuse_server: bool,
+    /// The server is told to close, or may take a body that it does not expect for another request.
+    spoils_link: bool,
     permit: Permit,
     reading: Reading,
     arrived: Instant,
@@ -172,10 +172,13 @@ impl DynamodbSession {
         self.left_link_usable
     }
 
+    /// The upstream has closed the connection in good order, which is how some replies end.
+    pub fn link_closed(&mut self, lanes: &mut Lanes, now: Instant) {
+        self.take_reply(lanes, true, now);
+    }
+
     /// The connection that was needed has ended, or could not be made.
     pub fn link_lost(&mut self, loss: Loss, lanes: &mut Lanes, now: Instant) {
-        // Some replies end only with their connection.
-        self.take_reply(lanes, true, now);
         self.lose_reply(loss, lanes, now);
         self.look_for_more(lanes, now);
     }
@@ -208,7 +211,8 @@ impl DynamodbSession {
     }
 
     /// Ends an exchange with an answer of the gateway's own.
-    fn answer(&mut self, answer: &Answer, terms: Terms, lanes: &mut Lanes) {
+    fn answer(&mut self, answer: &Answer, mut terms: Terms, lanes: &mut Lanes) {
+        terms.closes |= self.worker.surroundings.is_stopping();
         lanes.replies.inject(&answer.encode(terms));
         self.stage = Stage::after(terms);
     }
@@ -229,6 +233,7 @@ impl Session for DynamodbSession {
         }
         self.wake_at = None;
         while self.need() == Need::Nothing
+            && lanes.is_client_reading()
             && !lanes.requests.unread().is_empty()
             && self.take_request(lanes, now)?
         {}
@@ -278,9 +283,12 @@ impl Exchange {
     }
 }
 
-/// Waits for the rest of a message. One of unknown size is awaited in large steps, so that a
-/// trickle does not pass for progress.
+/// Waits for the rest of a message. One of unknown size is taken to be small, and then to be as
+/// large as DynamoDB's are, so that it reserves memory once and a trickle is not taken for progress.
 fn await_rest(lane: &mut Lane, size: Option<usize>) {
-    let next_step = || (lane.unread().len() + 1).next_multiple_of(LONGEST_HEAD);
-    lane.expect(size.unwrap_or_else(next_step));
+    let estimate = match lane.unread().len() {
+        ..LONGEST_HEAD => LONGEST_HEAD,
+        so_far => (so_far + 1).next_multiple_of(MAX_REQUEST_BYTES),
+    };
+    lane.expect(size.unwrap_or(estimate));
 }

@@ -82,7 +82,7 @@ impl DynamodbSession {
         };
         terms.closes |= self.worker.surroundings.is_stopping();
         self.stage = Stage::after(terms);
-        self.left_link_usable = !(is_closed || head.closes() || exchange.may_confuse_server);
+        self.left_link_usable = !(is_closed || head.closes() || exchange.spoils_link);
         let rewritten = match self.meter(exchange, &head, &body, now) {
             Some(cut_back) => {
                 let checksum = [(CRC32, crc32fast::hash(&cut_back).to_string())];

@@ -93,8 +93,7 @@ impl DynamodbSession {
             lanes.requests.expect(left.min(LONGEST_HEAD));
             return false;
         }
-        let too_large = Broken::TooLarge(MAX_REQUEST_BYTES);
-        let answer = self.worker.refuse(Refusal::Invalid, &too_large);
+        let answer = self.worker.refuse(Refusal::Invalid, &Broken::TooLarge);
         self.answer(&answer, terms, lanes);
         true
     }
@@ -160,12 +159,14 @@ impl DynamodbSession {
         };
         let is_later_page = |query: &Query| query.facts.flags.contains(Flags::LATER_PAGE);
         let reads_on = reader.request.queries().first().is_some_and(is_later_page);
+        let signs_connection = || Authorization::of(head).is_some_and(|it| it.signs("connection"));
         Ok(Exchange {
             service: reading
                 .operation
                 .map_or(Service::Tables, Operation::service),
             terms,
-            may_confuse_server: reading.operation.is_none() && !body.is_empty(),
+            spoils_link: reading.operation.is_none() && !body.is_empty()
+                || terms.closes && signs_connection(),
             earlier_rows: if reads_on && self.pages.0 == permit {
                 self.pages.1
             } else {

@@ -28,10 +28,11 @@ pub enum Body<'a> {
     Unfinished(Option<usize>),
 }
 
-/// The chunks of one body so far, so that none is read twice.
+/// The whole chunks of one body so far, so that they are not looked through at each read.
 #[derive(Default)]
 pub struct Chunks {
-    content: Vec<u8>,
+    length: usize,
+    /// On the wire.
     size: usize,
 }
 
@@ -58,7 +59,7 @@ impl Framing {
         limit: usize,
     ) -> Result<Body<'a>, Broken> {
         match self {
-            Self::Length(size) if size > limit => Err(Broken::TooLarge(limit)),
+            Self::Length(size) if size > limit => Err(Broken::TooLarge),
             Self::Length(size) => Ok(match bytes.get(..size) {
                 Some(content) => Body::Whole {
                     content: content.into(),
@@ -67,7 +68,7 @@ impl Framing {
                 None => Body::Unfinished(Some(size)),
             }),
             Self::Chunks => chunks.read(bytes, limit),
-            Self::UntilClosed if bytes.len() > limit => Err(Broken::TooLarge(limit)),
+            Self::UntilClosed if bytes.len() > limit => Err(Broken::TooLarge),
             Self::UntilClosed => Ok(Body::Unfinished(None)),
         }
     }
@@ -76,46 +77,60 @@ impl Framing {
 impl Chunks {
     #[cold]
     fn read(&mut self, bytes: &[u8], limit: usize) -> Result<Body<'static>, Broken> {
-        loop {
-            let rest = &bytes[self.size..];
-            let (line, length) = match httparse::parse_chunk_size(window(rest)) {
-                Ok(Complete((line, length))) => (line, length.try_into().unwrap_or(usize::MAX)),
-                Ok(Partial) if rest.len() < LONGEST_HEAD => return Ok(Body::Unfinished(None)),
-                _ => return Err(Broken::NotHttp),
-            };
-            let rest = &rest[line..];
-            if length == 0 {
-                return self.finish(line, rest);
-            }
+        while let Some((data, size)) = chunk(&bytes[self.size..], limit - self.length)? {
+            (self.length, self.size) = (self.length + data.len(), self.size + size);
             // The lines between tiny chunks take memory too.
-            if length > limit - self.content.len() || self.size > 2 * limit {
-                return Err(Broken::TooLarge(limit));
+            if self.size > 2 * limit {
+                return Err(Broken::TooLarge);
             }
-            match rest.get(length..length + 2) {
-                None => return Ok(Body::Unfinished(None)),
-                Some(b"\r\n") => self.content.extend_from_slice(&rest[..length]),
-                Some(_) => return Err(Broken::NotHttp),
+            if data.is_empty() {
+                return std::mem::take(self).join(bytes);
             }
-            self.size += line + length + 2;
         }
+        Ok(Body::Unfinished(None))
     }
 
-    /// Trailers are dropped.
-    fn finish(&mut self, last_line: usize, rest: &[u8]) -> Result<Body<'static>, Broken> {
+    fn join(self, bytes: &[u8]) -> Result<Body<'static>, Broken> {
+        let (mut content, mut rest) = (Vec::with_capacity(self.length), &bytes[..self.size]);
+        while let Some((data, size)) = chunk(rest, self.length)? {
+            content.extend_from_slice(data);
+            rest = &rest[size..];
+        }
+        Ok(Body::Whole {
+            content: content.into(),
+            size: self.size,
+        })
+    }
+}
+
+/// The data of the first chunk and its size on the wire, if it has all come. The last chunk has no
+/// data, and its trailers are dropped.
+fn chunk(bytes: &[u8], most: usize) -> Result<Option<(&[u8], usize)>, Broken> {
+    let (line, length) = match httparse::parse_chunk_size(window(bytes)) {
+        Ok(Complete((line, length))) => (line, length.try_into().unwrap_or(usize::MAX)),
+        Ok(Partial) if bytes.len() < LONGEST_HEAD => return Ok(None),
+        _ => return Err(Broken::NotHttp),
+    };
+    // httparse lets these pass, and another proxy may read them differently.
+    if !bytes[0].is_ascii_hexdigit() || bytes[..line - 1].contains(&b'\n') {
+        return Err(Broken::NotHttp);
+    }
+    let rest = &bytes[line..];
+    if length == 0 {
         let mut room = [httparse::EMPTY_HEADER; MOST_TRAILERS];
         let status = httparse::parse_headers(window(rest), &mut room).map(|status| match status {
             Complete((length, _)) => Complete(length),
             Partial => Partial,
         });
-        Ok(
-            taken(rest, status)?.map_or(Body::Unfinished(None), |trailers| {
-                let Self { content, size } = std::mem::take(self);
-                Body::Whole {
-                    content: content.into(),
-                    size: size + last_line + trailers.len(),
-                }
-            }),
-        )
+        return Ok(taken(rest, status)?.map(|trailers| (&[][..], line + trailers.len())));
+    }
+    if length > most {
+        return Err(Broken::TooLarge);
+    }
+    match rest.get(length..length + 2) {
+        None => Ok(None),
+        Some(b"\r\n") => Ok(Some((&rest[..length], line + length + 2))),
+        Some(_) => Err(Broken::NotHttp),
     }
 }
 

@@ -31,8 +31,9 @@ pub enum Broken {
     LongHead,
     #[error("a body needs either one Content-Length or Transfer-Encoding: chunked")]
     Length,
-    #[error("the body is larger than {0} bytes")]
-    TooLarge(usize),
+    /// A client is told this only of a request.
+    #[error("the body is larger than {MAX_REQUEST_BYTES} bytes")]
+    TooLarge,
 }
 
 /// The operation that a request asks for.

@@ -167,6 +167,7 @@ impl Session for MongodbSession {
         }
         while matches!(self.awaited, Awaited::Nothing)
             && self.streaming.is_none()
+            && lanes.is_client_reading()
             && !lanes.requests.unread().is_empty()
             && self.take_request(lanes, now)?
         {}

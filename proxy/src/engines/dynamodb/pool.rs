@@ -50,8 +50,10 @@ impl Pool {
     }
 
     #[inline]
-    pub fn give_back(&self, link: Stream) {
-        self.idle.borrow_mut().push((link, 0));
+    pub fn give_back(&self, cx: &mut Context<'_>, mut link: Stream) {
+        if is_quiet(&mut link, cx) {
+            self.idle.borrow_mut().push((link, 0));
+        }
     }
 
     pub async fn dial(self: Rc<Self>) -> io::Result<Stream> {

@@ -73,12 +73,16 @@ impl Uplink<DynamodbSession> for Pooled {
         match (session.need(), &self.link) {
             (Need::Nothing, None) => Change::None,
             (Need::Closing, None) => Change::End,
-            (Need::Link(_), Some(_)) if sides.upstream_closed => {
-                session.link_lost(Loss::Unanswered, lanes, Instant::now());
+            // Sent late, a write that its client gave up on could undo the next one.
+            (Need::Link(_), _) if sides.client_closed => {
+                session.client_left(lanes, Instant::now());
                 self.abandon(lanes)
             }
-            (Need::Link(_), Some(_)) if sides.client_closed && sides.all_sent => {
-                session.client_left(lanes, Instant::now());
+            (Need::Link(_), Some(_)) if sides.upstream_closed => {
+                if !sides.upstream_failed {
+                    session.link_closed(lanes, Instant::now());
+                }
+                session.link_lost(Loss::Unanswered, lanes, Instant::now());
                 self.abandon(lanes)
             }
             (Need::Link(_), Some(_)) => Change::None,
@@ -97,7 +101,7 @@ impl Uplink<DynamodbSession> for Pooled {
                 let is_usable =
                     session.left_link_usable() && sides.all_sent && !sides.upstream_closed;
                 match self.link.take().filter(|_| is_usable) {
-                    Some((link, service)) => self.pools[service as usize].give_back(link),
+                    Some((link, service)) => self.pools[service as usize].give_back(cx, link),
                     None => return self.abandon(lanes),
                 }
                 Change::Stream
