@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use shapegate::config::{Limits, Mode};
 use shapegate::engines;
 use shapegate::gate::{Orders, Post, ThreadGate};
@@ -23,6 +24,9 @@ use crate::workload::{Engine, Script, Warnings, Workload};
 pub struct Gateway {
     post: Arc<Post>,
     upstream: Upstream,
+    /// The clock stands still here, so a request that waited for another thread's probe would
+    /// never wake.
+    warming_up: Mutex<()>,
 }
 
 enum Upstream {
@@ -60,11 +64,13 @@ impl Gateway {
         Ok(Self {
             post: Arc::new(post),
             upstream,
+            warming_up: Mutex::default(),
         })
     }
 
     /// A warm connection on this thread.
     pub fn connect(&self, script: Script) -> Result<Pass> {
+        let _alone = self.warming_up.lock();
         let gate = ThreadGate::new(Arc::clone(&self.post));
         let mut pass = match &self.upstream {
             Upstream::Mongodb(cluster) => mongodb::connect(cluster, gate, script)?,
