@@ -5,7 +5,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::marks::{Marks, Place, bit};
 use super::sieve::{Sieve, key};
@@ -73,12 +73,12 @@ impl Lookup {
                 Some(key(Key::Glob(place, start, end)))
             });
             let keys = [Key::Name(place, name), Key::Free(place.clause)].map(key);
-            keys.into_iter().chain(globs).collect::<SmallVec<[_; 4]>>()
+            keys.into_iter().chain(globs).collect::<SmallVec<_, 4>>()
         });
         let outlines = marks.outlines.iter().map(|&(place, outline)| {
             let loose = key(Key::Outline(place, None));
             let free = key(Key::Free(place.clause));
-            smallvec![key(Key::Outline(place, outline)), loose, free]
+            SmallVec::from([key(Key::Outline(place, outline)), loose, free])
         });
         self.sieve.find(names.chain(outlines))
     }

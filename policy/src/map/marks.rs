@@ -119,7 +119,7 @@ impl<'a> Marks<'a> {
         optional: &[String],
     ) -> Option<u64> {
         let add = |term| self.add_term(term, place, is_required, optional);
-        let mut outlines: SmallVec<[_; 8]> = terms.iter().map(add).collect();
+        let mut outlines: SmallVec<_, 8> = terms.iter().map(add).collect();
         if !is_ordered {
             outlines.sort_unstable();
             outlines.dedup();

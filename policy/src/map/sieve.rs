@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 type Block = (usize, u64);
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sieve(HashMap<u64, SmallVec<[Block; 1]>>);
+pub(super) struct Sieve(HashMap<u64, SmallVec<Block, 1>>);
 
 impl Sieve {
     /// No position may be less than an earlier one.
@@ -33,7 +33,7 @@ impl Sieve {
             let sets = keys
                 .into_iter()
                 .filter_map(|key| Some(self.0.get(&key)?.as_slice()));
-            Some(SmallVec::<[_; 2]>::from_iter(sets)).filter(|sets| !sets.is_empty())
+            Some(SmallVec::<_, 2>::from_iter(sets)).filter(|sets| !sets.is_empty())
         });
         let mut unions: Vec<_> = unions.collect::<Option<_>>().unwrap_or_default();
         // The smallest sets the cost.

@@ -1,6 +1,6 @@
 //! Walks a pattern and a shape together.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Pattern;
 use crate::{Clause, Hole, Query, Shape, Term, glob};
@@ -128,7 +128,7 @@ impl<'a> Fit<'a> {
 
     /// Each given term is one of those wanted, and each wanted term is given or optional.
     fn all(self, wanted: &[Term], given: &[Term]) -> Option<u64> {
-        let mut met: SmallVec<[bool; 32]> = smallvec![false; wanted.len()];
+        let mut met: SmallVec<bool, 32> = wanted.iter().map(|_| false).collect();
         let mut sum: u64 = 0;
         for given in given {
             let mut best = None;

@@ -62,9 +62,9 @@ pub enum Caller {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Permit {
     /// One for each shape and pattern in the request.
-    pub entries: SmallVec<[Entry; 1]>,
+    pub entries: SmallVec<Entry, 1>,
     /// For each query, its place in `entries`. Empty if there is only one of those.
-    pub entry_of_query: SmallVec<[u32; 2]>,
+    pub entry_of_query: SmallVec<u32, 2>,
 }
 
 /// Part of a [`Permit`]. Only the gate reads it.

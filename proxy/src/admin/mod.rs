@@ -6,7 +6,6 @@ mod metrics;
 mod shapes;
 mod status;
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -75,7 +74,7 @@ pub fn start(
 }
 
 impl Admin {
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, !> {
         Ok(match request.uri().path() {
             _ if !matches!(*request.method(), Method::GET | Method::HEAD) => plain(
                 StatusCode::METHOD_NOT_ALLOWED,

@@ -47,7 +47,7 @@ impl Budget {
         };
         loop {
             let released = self.released.notified();
-            let taken = (self.used).fetch_update(Ordering::AcqRel, Ordering::Acquire, take);
+            let taken = (self.used).try_update(Ordering::AcqRel, Ordering::Acquire, take);
             if taken.is_ok() {
                 held.bytes = bytes;
                 return held;

@@ -158,7 +158,7 @@ fn with_literal(kind: LiteralKind, content: &[u8], then: impl FnOnce(Value)) {
 }
 
 /// The bytes that hex digits spell, whatever stands between them.
-fn from_hex(text: &[u8]) -> SmallVec<[u8; 64]> {
+fn from_hex(text: &[u8]) -> SmallVec<u8, 64> {
     let mut digits = text
         .iter()
         .filter_map(|byte| char::from(*byte).to_digit(16));

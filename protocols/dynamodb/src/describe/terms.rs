@@ -183,10 +183,10 @@ fn mirrored(test: Test) -> Option<Test> {
 }
 
 /// The segments of a path, joined by dots.
-fn path(path: Expr) -> SmallVec<[u8; 128]> {
+fn path(path: Expr) -> SmallVec<u8, 128> {
     let mut joined = SmallVec::new();
     for name in path.names() {
-        joined.extend_from_slice(name.as_bytes());
+        joined.extend(name.as_bytes());
         joined.push(b'.');
     }
     joined.pop();

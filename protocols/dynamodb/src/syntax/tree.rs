@@ -10,7 +10,7 @@ use super::value::{Origin, Type, Value};
 /// All but long expressions fit on the stack.
 #[derive(Default)]
 pub struct Tree<'a> {
-    nodes: SmallVec<[Node<'a>; 32]>,
+    nodes: SmallVec<Node<'a>, 32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

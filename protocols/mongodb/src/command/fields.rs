@@ -44,7 +44,7 @@ const FIELDS: usize = Field::ApiStrict as usize + 1;
 pub(crate) struct Fields<'a> {
     /// For each field, one more than its place in `found`.
     places: [u8; FIELDS],
-    found: smallvec::SmallVec<[Element<'a>; 8]>,
+    found: smallvec::SmallVec<Element<'a>, 8>,
     /// Whether there is JavaScript in any field but those that `describe` walks itself.
     pub has_javascript: bool,
 }

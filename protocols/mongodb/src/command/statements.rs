@@ -143,7 +143,7 @@ impl<'a> Command<'a> {
     }
 
     fn bulk_statements(&self, mut visit: impl FnMut(Statement<'_, 'a>) -> Reading) -> Reading {
-        let mut namespaces = smallvec::SmallVec::<[_; 4]>::new();
+        let mut namespaces = smallvec::SmallVec::<_, 4>::new();
         each(self.batch(Field::NsInfo, "nsInfo"), |info| {
             namespaces
                 .push(namespace(info).ok_or(Unreadable("has an unclear namespace in nsInfo"))?);

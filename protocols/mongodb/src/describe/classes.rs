@@ -14,6 +14,8 @@ use crate::bson::{self, Element};
 pub(crate) const SMALL_LIMIT: u64 = 1000;
 /// Up to this many values, the server merges index ranges instead of sorting.
 const MERGEABLE_LIST: u64 = 200;
+/// How many fields' latest tests are kept, to compare the next with.
+pub(super) const MOST_COMPARED: usize = 4;
 
 const PREFIX_REGEX: u8 = 3;
 const UNANCHORED_REGEX: u8 = 4;
@@ -33,9 +35,7 @@ impl<'a> Walker<'_, 'a> {
                     order
                 } as u8);
             }
-            None if self.compared.len() == self.compared.inline_size() => {
-                _ = self.compared.remove(0)
-            }
+            None if self.compared.len() == MOST_COMPARED => _ = self.compared.remove(0),
             None => {}
         }
         self.compared.push((path, is_equality, value));

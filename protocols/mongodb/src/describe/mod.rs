@@ -193,7 +193,7 @@ struct Walker<'w, 'a> {
     spent: &'w mut usize,
     room: usize,
     /// The latest tests of single values: each path, whether it was an equality, and the value.
-    compared: SmallVec<[(&'a [u8], bool, Value<'a>); 4]>,
+    compared: SmallVec<(&'a [u8], bool, Value<'a>), { classes::MOST_COMPARED }>,
     /// How many predicates there have been.
     tests: usize,
     unknown: Option<&'a [u8]>,
