@@ -14,10 +14,10 @@ from launcher.conda import conda_programs
 
 _CONDA_SPECS = {
     "go": ["go-nocgo=1.26"],
-    "java": ["openjdk=17", "maven=3.9"],
-    "mvn": ["openjdk=17", "maven=3.9"],
-    "node": ["nodejs=22"],
-    "npm": ["nodejs=22"],
+    "java": ["openjdk=25", "maven=3.9"],
+    "mvn": ["openjdk=25", "maven=3.9"],
+    "node": ["nodejs=26"],
+    "npm": ["nodejs=26"],
     "prometheus": ["prometheus=2.34"],
 }
 
@@ -53,7 +53,8 @@ def go_project(source: Path) -> Path:
 
     def build(copy: Path) -> None:
         command = [str(tool("go")), "build", "-buildvcs=false", "-o", "program"]
-        run(command, cwd=copy, env={"CGO_ENABLED": "0"})
+        # An older Go fetches the one that `go.mod` names.
+        run(command, cwd=copy, env={"CGO_ENABLED": "0", "GOTOOLCHAIN": "auto"})
 
     return _built(source, build) / "program"
 

@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def wait_until(
+def wait_until[T](
     condition: Callable[[], T | None],
     what: str,
     *,

@@ -9,7 +9,7 @@ class Scope:
 
     matchers: str
 
-    def where(self, matcher: str) -> "Scope":
+    def where(self, matcher: str) -> Scope:
         return Scope(f"{self.matchers}, {matcher}")
 
     def series(self, metric: str) -> str:

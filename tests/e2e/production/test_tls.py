@@ -23,7 +23,7 @@ def upstream_tls(authority):
 def is_served(front, trust=None):
     try:
         front.wire(trust)
-    except (OSError, AssertionError):
+    except OSError, AssertionError:
         return False
     return True
 

@@ -16,6 +16,9 @@ from launcher.toolchains import tool
 VERSIONS = {"4.1": "4.1.10", "5.0": "5.0.9"}
 DEFAULT_VERSION = "5.0"
 
+# Each runs on nothing later.
+_LATEST_JAVA = {"4.1": 11, "5.0": 17}
+
 _HERE = Path(__file__).parent
 
 # The server reaches into these parts of the JDK.
@@ -152,5 +155,5 @@ def _jars(version: str) -> Path:
 
 
 def _java(version: str) -> Path:
-    """Cassandra 4.1 runs on nothing later than Java 11."""
-    return conda_programs("openjdk-11", "openjdk=11") / "java" if version == "4.1" else tool("java")
+    java = _LATEST_JAVA[version]
+    return conda_programs(f"openjdk-{java}", f"openjdk={java}") / "java"
