@@ -79,10 +79,9 @@ pub const WIRE: Target = Target {
             return;
         }
         let judged = run(operation, body);
-        if judged
-            .iter()
-            .any(|query| query.shape.traits.contains(Traits::UNREADABLE))
-        {
+        let is_unreadable = |query: &Judged| query.shape.traits.contains(Traits::UNREADABLE);
+        // The gateway answers discovery itself, unread.
+        if judged.is_empty() || judged.iter().any(is_unreadable) {
             return;
         }
         // A raw control character in a string has only one reading, so the server may decide.
@@ -99,7 +98,9 @@ pub const WIRE: Target = Target {
     seeds: || {
         let seed =
             |case: &Json| Some(format!("{} {}", case["op"].as_str()?, case["body"]).into_bytes());
-        all_cases().iter().filter_map(seed).collect()
+        let mut seeds = Vec::from_iter(all_cases().iter().filter_map(seed));
+        seeds.push(b"DescribeEndpoints {".into());
+        seeds
     },
 };
 
@@ -171,7 +172,12 @@ pub const EXPRESSION: Target = Target {
 
 fn run(operation: &str, body: &str) -> Vec<Judged> {
     let echo = |requests: &mut &[u8]| take_request(requests).map(reply);
-    converse(request(operation, body).as_bytes(), usize::MAX, &echo).1
+    let (transcript, judged) = converse(request(operation, body).as_bytes(), usize::MAX, &echo);
+    assert!(
+        !judged.is_empty() || transcript.to_server.is_empty(),
+        "a request was sent on unjudged"
+    );
+    judged
 }
 
 fn converse(sent: &[u8], piece: usize, server: Server<'_>) -> (Transcript, Vec<Judged>) {
