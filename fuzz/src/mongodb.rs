@@ -86,7 +86,9 @@ pub const COMMAND: Target = Target {
         assert_eq!(run(&compressed, &plan, usize::MAX).1, judged);
     },
     seeds: || {
+        let mixed = json!({ "lines": { "$elemMatch": { "sku": "a", "$alwaysTrue": 1 } } });
         commands()
+            .chain([json!({ "find": "orders", "filter": mixed, "$db": "shop" })])
             .map(|command| command.to_string().into_bytes())
             .collect()
     },

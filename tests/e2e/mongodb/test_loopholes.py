@@ -63,8 +63,22 @@ def test_joins_may_use_their_variables_in_any_way(said):
 def test_a_secret_is_not_tested_inside_an_operand(said):
     schema = {"$jsonSchema": {"properties": {"password": {"pattern": "^a"}}}}
     each = {"keys": {"$all": [{"$elemMatch": {"apiKey": {"$ne": ""}}}]}}
-    commands = [find("things", {"a": 1, **test}) for test in (schema, each)]
-    assert said(*commands) == ["operator-injection"] * 2
+    unknown = {"w": {"$_internalSchemaObjectMatch": {"apiKey": {"$ne": ""}}}}
+    commands = [find("things", {"a": 1, **test}) for test in (schema, each, unknown)]
+    assert said(*commands) == ["operator-injection"] * 3
+
+
+@pytest.mark.parametrize(
+    "first",
+    [{"$alwaysTrue": 1}, {"$jsonSchema": {}}, {"$id": 3}, {"$_internalSchemaMinProperties": 0}],
+)
+def test_an_operator_does_not_hide_the_fields_of_an_element(said, first):
+    secret = {"apiKey": {"$ne": ""}}
+    commands = [
+        find("things", {"a": 1, "keys": {"$elemMatch": {**first, **rest}}})
+        for rest in (secret, {"$or": [secret]}, {"apiKey": "k"}, {})
+    ]
+    assert said(*commands) == ["operator-injection"] * 2 + ["allow"] * 2
 
 
 def test_a_small_request_cannot_ask_for_a_vast_description(said):

@@ -35,7 +35,7 @@ impl<'a> Walker<'_, 'a> {
         for element in filter.elements() {
             let element = element?;
             self.spend(TERM_BYTES)?;
-            if element.key.starts_with(b"$") && !is_reference_key(element.key) {
+            if !is_field(element.key) {
                 self.pathless(element, depth)?;
             } else if let Some(operators) = element.document().filter(|value| has_operators(*value))
             {
@@ -136,18 +136,15 @@ impl<'a> Walker<'_, 'a> {
         Ok(())
     }
 
-    /// Elements are tested as values if the first key is an operator that takes a path.
+    /// Elements are tested as values, unless some key belongs only in a filter.
+    ///
+    /// The server goes by the first key, but refuses such a key after an operator on values. Going
+    /// by all of them, no operator that is unknown here can hide the fields that follow it.
     fn element_match(&mut self, conditions: Document<'a>, depth: usize) -> Reading {
-        let is_pathless = |first: Element<'_>| {
-            matches!(
-                first.key,
-                b"$and" | b"$or" | b"$nor" | b"$expr" | b"$where" | b"$comment"
-            )
-        };
-        if has_operators(conditions) && !conditions.first().is_some_and(is_pathless) {
-            self.operators(b"", conditions, depth)
-        } else {
+        if conditions.iter().any(|it| is_only_in_filters(it.key)) {
             self.filter(conditions, depth)
+        } else {
+            self.operators(b"", conditions, depth)
         }
     }
 
@@ -185,7 +182,7 @@ impl<'a> Walker<'_, 'a> {
             None => {
                 self.inspect(element, depth)?;
                 // These are compared whole, so a test of a secret in one is brought out for the rules.
-                if let Some(secret) = matches!(name, "$jsonSchema" | "$all")
+                if let Some(secret) = matches!(name, "$jsonSchema" | "$all" | UNKNOWN_OPERATOR)
                     .then(|| tested_secret(element, 0))
                     .flatten()
                 {
@@ -233,6 +230,19 @@ fn has_operators(value: Document<'_>) -> bool {
     value.first().is_some_and(|first| {
         first.key.starts_with(b"$") && !(is_reference_key(first.key) && is_reference())
     })
+}
+
+#[inline]
+fn is_field(key: &[u8]) -> bool {
+    !key.starts_with(b"$") || is_reference_key(key)
+}
+
+fn is_only_in_filters(key: &[u8]) -> bool {
+    is_field(key)
+        || matches!(
+            key,
+            b"$and" | b"$or" | b"$nor" | b"$expr" | b"$where" | b"$comment"
+        )
 }
 
 fn is_reference_key(key: &[u8]) -> bool {
